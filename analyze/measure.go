@@ -16,6 +16,8 @@ type sheet struct {
 	issued issuers
 	steps  []*step
 	claims []claim
+
+	accounted bool // its claims are known; a discarded trace's are not
 }
 
 // A step is a window of a sheet or, with no sheet, an untraced iteration.
@@ -50,7 +52,8 @@ type measured struct {
 	*model.Run
 	model.Recording // of the timelines used
 
-	opts Options
+	opts   Options
+	sheets []*sheet
 
 	sample
 	first           *step    // of a bare trace, be it set aside
@@ -94,7 +97,7 @@ func measure(run *model.Run, opts Options, shift model.Time) (*measured, error) 
 		sheets[i], m.from, m.unmarked = sh, from, from == fromWhole && !opts.Whole && run.Capture == nil
 	}
 
-	if run.Capture != nil {
+	if m.sheets = sheets; run.Capture != nil {
 		m.useCapture(sheets)
 	} else {
 		m.useBare(sheets)
@@ -147,7 +150,7 @@ func (m *measured) useWall(wall model.Time) {
 
 // account fills in the ledger of each step.
 func (sh *sheet) account(basis [model.NumBuckets]model.Basis, coldEnd model.Time) {
-	sh.claims = claimsOf(sh.Timeline, sh.issued, coldEnd)
+	sh.claims, sh.accounted = claimsOf(sh.Timeline, sh.issued, coldEnd), true
 	windows := each(sh.steps, func(s *step) window { return s.window })
 	sweep(sh.claims, windows, basis, func(i int, r row, _ model.LabelID, d model.Time) {
 		sh.steps[i].ledger[r] += d

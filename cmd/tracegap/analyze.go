@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracegap/tracegap/analyze"
-	"github.com/tracegap/tracegap/trace"
 )
 
 // analysisFlags are shared by analyze and diff.
@@ -102,21 +101,4 @@ func diffCommand() *cobra.Command {
 	cmd.Flags().Var(latency{&walls[1]}, "wall-b", "as --wall, for B alone")
 	cmd.Flags().StringVar(&via, "via", "", "split python-eager's gap at this `BUNDLE` of python")
 	return cmd
-}
-
-// stdinPath stands for standard input.
-const stdinPath = "-"
-
-func analyzeFile(cmd *cobra.Command, path string, opts analyze.Options) (*analyze.Analysis, error) {
-	var t *trace.Trace
-	var err error
-	if path == stdinPath {
-		t, err = trace.Read(cmd.Context(), cmd.InOrStdin(), "standard input")
-	} else {
-		t, err = trace.Open(cmd.Context(), path)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return analyze.Analyze(t, opts)
 }

@@ -4,7 +4,10 @@
 // [Builder.Finish]. Nothing after that point knows the file's format.
 package model
 
-import "github.com/tracegap/tracegap/internal/bundle"
+import (
+	"github.com/tracegap/tracegap/internal/bundle"
+	"github.com/tracegap/tracegap/internal/limit"
+)
 
 // Time is a count of nanoseconds. In a finished Timeline, instants count from
 // the start of its first span.
@@ -36,6 +39,9 @@ type Run struct {
 	GPUName string
 
 	Losses Losses
+
+	// Budget bounds the reading of the input. It may be nil.
+	Budget *limit.Budget
 }
 
 // A Timeline is a set of spans on one clock.
