@@ -17,7 +17,10 @@ func init() {
 }
 
 func (m *measured) detail() *detail.Run {
-	d := &detail.Run{Run: m.Run, Recording: m.Recording}
+	d := &detail.Run{
+		Run: m.Run, Recording: m.Recording, RowOf: m.rowName, OpNames: m.opNames,
+		SubjectOf: func(finding any) detail.Subject { return m.subject(finding.(*Finding)) },
+	}
 	sheets := map[*sheet]*detail.Sheet{}
 	describe := func(s *step) detail.Step {
 		return detail.Step{Sheet: sheets[s.sheet], Start: s.start, End: s.end, Round: s.round}
@@ -33,6 +36,20 @@ func (m *measured) detail() *detail.Run {
 	}
 	d.Steps, d.Explaining = each(m.steps, describe), each(byLength(m.explaining()), describe)
 	return d
+}
+
+func (m *measured) rowName(kind model.Kind) string {
+	if kind >= model.Scope {
+		return ""
+	}
+	r := rowOf[kind]
+	if r == hostOps && m.GPU == model.NoGPU {
+		r = computeKernel
+	}
+	if b := rows[r].bucket; b == noBucket || m.Basis[b] == model.Unrecorded {
+		return ""
+	}
+	return rows[r].name
 }
 
 // pieces costs a pass over the sheet up to w, so ask for one long window rather

@@ -76,6 +76,7 @@ func slowerKernels(e evidence, s side) *Finding {
 		Try:     "Check the shapes, the GPU's clocks and power limit, and what else runs on it.",
 		Because: "ops take longer",
 		Saves:   &total,
+		ops:     new(slices.Clone(ops[:len(leaders)])),
 	}
 	switch kernel := kernelNotIn(there, ops[0]); {
 	case slow.GPU == model.NoGPU:

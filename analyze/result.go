@@ -123,6 +123,8 @@ type Finding struct {
 	// Because is the cause in a few words, or empty if the finding explains no
 	// time. About one run, it follows "its": "timer stops before the result arrives".
 	Because string `json:"because"`
+
+	ops *[]OpGap // those that Saw names; a pointer, so that findings stay comparable
 }
 
 // A Gap explains how run B differs from run A. Every difference is B minus A.

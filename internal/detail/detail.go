@@ -23,7 +23,19 @@ type Run struct {
 	Sheets []*Sheet
 	// Explaining are the steps whose spans lie behind the typical ledger, by length.
 	Explaining []Step
+
+	// SubjectOf returns what an *analyze.Finding is about in this run, or nil if
+	// it is about no particular time.
+	SubjectOf func(finding any) Subject
+	// RowOf returns the Detail that a kind of span claims in this run. That is
+	// empty if it claims no time, or only time that is unresolved.
+	RowOf func(model.Kind) string
+	// OpNames returns the name of every op that ran, hidden or not.
+	OpNames func() map[string]bool
 }
+
+// A Subject picks out spans and pieces, by their Detail and their label.
+type Subject func(detail string, label model.Label) bool
 
 // A Sheet is a timeline, cut into steps.
 type Sheet struct {
