@@ -106,10 +106,7 @@ func (p *page) findings(findings []analyze.Finding) {
 		if f.Saves != nil {
 			heading += ": up to " + units.Time(*f.Saves)
 		}
-		p.line(fmt.Sprintf("%d. %s", i+1, heading))
-		p.paragraph("   Saw: ", f.Saw)
-		p.paragraph("   Why: ", f.Cause)
-		p.paragraph("   Try: ", f.Try)
+		p.finding(i+1, heading, f)
 	}
 	p.space()
 }
@@ -141,7 +138,7 @@ func (p *page) audit(g *analyze.Gap) {
 	}
 	row("reported", cell(*g.A.Reported, true), cell(*g.B.Reported, true), *g.Reported)
 	p.table(rows)
-	p.line("A phase in brackets is outside that side's timer.")
+	p.paragraph("", "A phase in brackets is outside that side's timer.")
 	p.space()
 }
 

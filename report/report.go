@@ -3,7 +3,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -15,9 +14,19 @@ type Format string
 
 // The formats.
 const (
-	Text Format = "text" // for a terminal of 80 columns
-	JSON Format = "json"
+	Text      Format = "text"       // for a terminal of 80 columns
+	ColorText Format = "color-text" // Text, with a terminal's colours
+	JSON      Format = "json"
+	Markdown  Format = "markdown" // as GitHub renders it
 )
+
+// writers has each format's function, which is given a Result.
+var writers = map[Format]func(w io.Writer, result any) error{
+	Text:      func(w io.Writer, result any) error { return writePage(w, &terminal{}, result) },
+	ColorText: func(w io.Writer, result any) error { return writePage(w, &terminal{color: true}, result) },
+	JSON:      writeJSON,
+	Markdown:  func(w io.Writer, result any) error { return writePage(w, &markdown{}, result) },
+}
 
 // A Result is one run's analysis, one gap, or the gaps of several runs.
 type Result interface {
@@ -26,23 +35,9 @@ type Result interface {
 
 // Write presents result.
 func Write[R Result](w io.Writer, format Format, result R) error {
-	switch format {
-	case JSON:
-		enc := json.NewEncoder(w)
-		enc.SetIndent("", "  ")
-		return enc.Encode(result)
-	case Text:
-		var p page
-		switch r := any(result).(type) {
-		case *analyze.Analysis:
-			p.analysis(r)
-		case *analyze.Gap:
-			p.gap(r)
-		case *analyze.Comparison:
-			p.comparison(r)
-		}
-		_, err := io.WriteString(w, p.String())
-		return err
+	write, ok := writers[format]
+	if !ok {
+		return fmt.Errorf("unknown report format %q", format)
 	}
-	return fmt.Errorf("unknown report format %q", format)
+	return write(w, result)
 }

@@ -12,9 +12,9 @@ import (
 )
 
 func (p *page) analysis(a *analyze.Analysis) {
-	p.paragraph("", analysisAnswer(a)+runExplanation(a))
+	p.opening(analysisAnswer(a) + runExplanation(a))
 	p.space()
-	p.list("Warning: ", a.Warnings)
+	p.list(warningLead, a.Warnings)
 	p.paragraph("", describe(a))
 	p.space()
 	p.findings(a.Findings)
@@ -42,7 +42,6 @@ func (p *page) analysis(a *analyze.Analysis) {
 	p.space()
 	p.opTable(a)
 	p.list("Note: ", a.Notes)
-	p.trim()
 }
 
 func analysisAnswer(a *analyze.Analysis) string {
@@ -102,6 +101,7 @@ func (p *page) opTable(a *analyze.Analysis) {
 		shown += op.Time
 		rows = append(rows, tableRow{
 			name:    opName(op.Name, op.Type),
+			op:      true,
 			figures: []string{s.Number(int64(op.Time)), percent(op.Time, a.Step.Wall)},
 		})
 	}

@@ -22,16 +22,16 @@ func (p *page) comparison(c *analyze.Comparison) {
 	for _, g := range c.Diffs {
 		if len(c.Diffs) > 1 {
 			p.space()
-			p.line(strings.Repeat("─", pageWidth))
+			p.rule()
 		}
 		p.gap(g)
 	}
 }
 
 func (p *page) gap(g *analyze.Gap) {
-	p.paragraph("", answer(g))
+	p.opening(answer(g))
 	p.space()
-	p.list("Warning: ", slices.Concat(g.Warnings, ofSides(g.A.Warnings, g.B.Warnings)))
+	p.list(warningLead, slices.Concat(g.Warnings, ofSides(g.A.Warnings, g.B.Warnings)))
 	p.paragraph("A  ", describe(g.A))
 	p.paragraph("B  ", describe(g.B))
 	p.space()
@@ -53,10 +53,9 @@ func (p *page) gap(g *analyze.Gap) {
 	}
 	p.list("Note: ", notes)
 	if g.Narrow != nil {
-		p.line("To narrow the gap's interval:")
+		p.paragraph("", "To narrow the gap's interval:")
 		p.command(*g.Narrow)
 	}
-	p.trim()
 }
 
 // ofSides says which side each remark is about.
@@ -148,6 +147,7 @@ func (p *page) opGapTable(g *analyze.Gap) {
 	for _, op := range ops {
 		rows = append(rows, tableRow{
 			name:    opName(op.Name, op.Type),
+			op:      true,
 			figures: []string{s.Number(int64(op.A)), s.Number(int64(op.B)), s.Signed(int64(op.Gap))},
 		})
 	}

@@ -4,25 +4,38 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/tracegap/tracegap/internal/atomicfile"
 	"github.com/tracegap/tracegap/report"
 )
 
+// reportFormats are the values of --format.
+var reportFormats = []string{string(report.Text), string(report.JSON), string(report.Markdown)}
+
+// oneOf writes "a, b or c".
+func oneOf(choices []string) string {
+	last := len(choices) - 1
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
+}
+
 // outputFlags say how and where a report is written.
 type outputFlags struct{ format, path string }
 
 func (o *outputFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.format, "format", string(report.Text), "text or json")
+	cmd.Flags().StringVar(&o.format, "format", string(report.Text), oneOf(reportFormats))
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write the report to `FILE`")
 }
 
 // validate refuses an unknown format, and an output that is one of the inputs.
 func (o *outputFlags) validate(inputs ...string) error {
-	if f := report.Format(o.format); f != report.Text && f != report.JSON {
-		return fmt.Errorf("--format %s: choose text or json", o.format)
+	if !slices.Contains(reportFormats, o.format) {
+		return fmt.Errorf("--format %s: choose %s", o.format, oneOf(reportFormats))
 	}
 	return refuseOverwrite(o.path, inputs)
 }
@@ -40,9 +53,25 @@ func refuseOverwrite(output string, inputs []string) error {
 func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 
 func writeReport[R report.Result](cmd *cobra.Command, o *outputFlags, result R) error {
-	write := func(w io.Writer) error { return report.Write(w, report.Format(o.format), result) }
+	format := report.Format(o.format)
+	if format == report.Text && !o.toFile() && wantsColor(cmd.OutOrStdout()) {
+		format = report.ColorText
+	}
+	write := func(w io.Writer) error { return report.Write(w, format, result) }
 	if o.toFile() {
 		return atomicfile.Write(o.path, write)
 	}
 	return write(cmd.OutOrStdout())
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// wantsColor goes by the environment, since asking the terminal takes time.
+func wantsColor(w io.Writer) bool {
+	// Windows Terminal obeys escapes unasked, and the older console prints them.
+	obeys := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	return obeys && os.Getenv("NO_COLOR") == "" && isTerminal(w)
 }
