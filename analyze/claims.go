@@ -30,45 +30,74 @@ type window struct{ start, end model.Time }
 
 func (w window) length() model.Time { return w.end - w.start }
 
-// issuers maps each link to its host span.
-type issuers []*model.Span
-
-func findIssuers(t *model.Timeline) issuers {
-	var last model.LinkID
-	for i := range t.Spans {
-		last = max(last, t.Spans[i].Link)
-	}
-	found := make(issuers, last+1)
-	for i := range t.Spans {
-		// Of several, the first wins: a runtime call rather than the driver call in it.
-		if s := &t.Spans[i]; s.Link != 0 && !s.Kind.OnDevice() && found[s.Link] == nil {
-			found[s.Link] = s
-		}
-	}
-	return found
+// claims is all that applies in some time, by start. Spans serve as their own
+// claims, since a copy of them would double the memory.
+type claims struct {
+	spans   []model.Span
+	derived []claim // what follows from several spans
+	cpuOnly bool
 }
 
-// claimsOf returns, by start, all that applies in t. Time before coldEnd
-// belongs to warm-up or first steps.
-func claimsOf(t *model.Timeline, issued issuers, coldEnd model.Time) []claim {
-	claims := make([]claim, 0, len(t.Spans))
-	var firstWork, backlogStart model.Time = math.MaxInt64, math.MaxInt64
+const never = model.Time(math.MaxInt64)
+
+// nextStart returns when the first claim starts, or never.
+func (cs *claims) nextStart() model.Time {
+	for len(cs.spans) > 0 && cs.spans[0].Kind >= model.Scope {
+		cs.spans = cs.spans[1:]
+	}
+	start := never
+	if len(cs.spans) > 0 {
+		start = cs.spans[0].Start
+	}
+	if len(cs.derived) > 0 {
+		start = min(start, cs.derived[0].start)
+	}
+	return start
+}
+
+// take removes the first claim, whose start nextStart has just returned.
+func (cs *claims) take(start model.Time) (c claim) {
+	if len(cs.spans) == 0 || cs.spans[0].Start != start {
+		c, cs.derived = cs.derived[0], cs.derived[1:]
+		return c
+	}
+	s := &cs.spans[0]
+	c, cs.spans = claim{s.Start, s.End, s.Label, rowOf[s.Kind]}, cs.spans[1:]
+	if c.row == hostOps && cs.cpuOnly {
+		c.row = computeKernel
+	}
+	return c
+}
+
+// during returns the claims that start in w.
+func (cs claims) during(w window) claims {
+	from := func(t model.Time) int {
+		return sort.Search(len(cs.derived), func(i int) bool { return cs.derived[i].start >= t })
+	}
+	return claims{spansDuring(cs.spans, w), cs.derived[from(w.start):from(w.end)], cs.cpuOnly}
+}
+
+// spansDuring returns the ordered spans that start in w.
+func spansDuring(spans []model.Span, w window) []model.Span {
+	from := func(t model.Time) int {
+		return sort.Search(len(spans), func(i int) bool { return spans[i].Start >= t })
+	}
+	return spans[from(w.start):from(w.end)]
+}
+
+// claimsOf returns all that applies in t. Time before coldEnd belongs to
+// warm-up or first steps.
+func claimsOf(t *model.Timeline, issued model.Issuers, coldEnd model.Time) claims {
+	derived := make([]claim, 0, len(issued))
+	firstWork, backlogStart := never, never
 	for i := range t.Spans {
 		s := &t.Spans[i]
-		if s.Kind >= model.Scope {
-			continue
-		}
-		r := rowOf[s.Kind]
-		if r == hostOps && t.GPU == model.NoGPU {
-			r = computeKernel
-		}
-		claims = append(claims, claim{s.Start, s.End, s.Label, r})
 		if !s.Kind.OnDevice() {
 			continue
 		}
 		firstWork = min(firstWork, s.Start)
 		if by := issued[s.Link]; by != nil && by.Kind < model.Scope && by.End < s.Start {
-			claims = append(claims, claim{by.End, s.Start, s.Label, launchLatency})
+			derived = append(derived, claim{by.End, s.Start, s.Label, launchLatency})
 			if firstWork-by.End > backlogWait {
 				backlogStart = min(backlogStart, by.End)
 			}
@@ -77,18 +106,18 @@ func claimsOf(t *model.Timeline, issued issuers, coldEnd model.Time) []claim {
 	backlog := window{firstWork, firstWork}
 	if backlogStart < firstWork {
 		backlog.start = backlogStart
-		claims = append(claims, claim{backlog.start, backlog.end, 0, unresolved})
+		derived = append(derived, claim{backlog.start, backlog.end, 0, unresolved})
 	}
 	// Without kernels on a shared clock, nothing says that the device was empty.
 	if t.GPU == model.GPUSeen {
-		claims = append(claims, setupClaims(t, backlog, coldEnd)...)
+		derived = append(derived, setupClaims(t, backlog, coldEnd)...)
 	}
-	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Compare(a.start, b.start) })
-	return claims
+	slices.SortStableFunc(derived, func(a, b claim) int { return cmp.Compare(a.start, b.start) })
+	return claims{t.Spans, derived, t.GPU == model.NoGPU}
 }
 
 // setupClaims finds where a dispatch before coldEnd leaves the device empty for long.
-func setupClaims(t *model.Timeline, backlog window, coldEnd model.Time) (claims []claim) {
+func setupClaims(t *model.Timeline, backlog window, coldEnd model.Time) (found []claim) {
 	stalls := longStalls(t, backlog, coldEnd)
 	for i := range t.Spans {
 		s := &t.Spans[i]
@@ -101,11 +130,11 @@ func setupClaims(t *model.Timeline, backlog window, coldEnd model.Time) (claims 
 				break
 			}
 			if w := (window{max(stall.start, s.Start), min(stall.end, s.End)}); w.length() > setupStall {
-				claims = append(claims, claim{w.start, w.end, s.Label, hostSetup})
+				found = append(found, claim{w.start, w.end, s.Label, hostSetup})
 			}
 		}
 	}
-	return claims
+	return found
 }
 
 // longStalls lists the times before coldEnd when the device is known to be

@@ -25,7 +25,7 @@ func (m *measured) fallback() fallback {
 			continue
 		}
 		ops, whole := make([]model.Time, len(trips)), make([]model.Time, len(trips))
-		sweep(s.sheet.during(s.window), trips, m.Basis, func(i int, r row, label model.LabelID, d model.Time) {
+		sweep(s.sheet.claims.during(s.window), trips, m.Basis, func(i int, r row, label model.LabelID, d model.Time) {
 			// A coarse recording has every node as compute, wherever it ran.
 			if whole[i] += d; r == hostOps || r == computeKernel && m.Coarse {
 				ops[i] += d

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/tracegap/tracegap/internal/bundle"
 	"github.com/tracegap/tracegap/internal/model"
@@ -13,9 +12,9 @@ import (
 // A sheet is one timeline, cut into steps.
 type sheet struct {
 	*model.Timeline
-	issued issuers
+	issued model.Issuers
 	steps  []*step
-	claims []claim
+	claims claims
 
 	accounted bool // its claims are known; a discarded trace's are not
 }
@@ -31,13 +30,7 @@ type step struct {
 }
 
 // spans returns those that start in s.
-func (s *step) spans() []model.Span {
-	all := s.sheet.Spans
-	from := func(t model.Time) int {
-		return sort.Search(len(all), func(i int) bool { return all[i].Start >= t })
-	}
-	return all[from(s.start):from(s.end)]
-}
+func (s *step) spans() []model.Span { return spansDuring(s.sheet.Spans, s.window) }
 
 func (s *step) distinctOps() int {
 	ops := map[string]bool{}
@@ -86,7 +79,7 @@ func measure(run *model.Run, opts Options, shift model.Time) (*measured, error) 
 		if run.Capture != nil && run.Capture.Runner.TracesFetch {
 			t = withFetch(t)
 		}
-		sh := &sheet{Timeline: t, issued: findIssuers(t)}
+		sh := &sheet{Timeline: t, issued: model.FindIssuers(t.Spans)}
 		windows, from := findSteps(t, sh.issued, opts)
 		if run.Capture != nil && len(windows) > 1 {
 			windows = []window{{windows[0].start, windows[len(windows)-1].end}}
@@ -155,14 +148,6 @@ func (sh *sheet) account(basis [model.NumBuckets]model.Basis, coldEnd model.Time
 	sweep(sh.claims, windows, basis, func(i int, r row, _ model.LabelID, d model.Time) {
 		sh.steps[i].ledger[r] += d
 	})
-}
-
-// during returns the claims that start in w.
-func (sh *sheet) during(w window) []claim {
-	from := func(t model.Time) int {
-		return sort.Search(len(sh.claims), func(i int) bool { return sh.claims[i].start >= t })
-	}
-	return sh.claims[from(w.start):from(w.end)]
 }
 
 func (m *measured) count(t *model.Timeline) {

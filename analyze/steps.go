@@ -19,7 +19,7 @@ const (
 
 // findSteps returns t's steps, in order and without overlap. It returns none
 // only if opts.Step matches nothing.
-func findSteps(t *model.Timeline, issued issuers, opts Options) (steps []window, from string) {
+func findSteps(t *model.Timeline, issued model.Issuers, opts Options) (steps []window, from string) {
 	switch {
 	case opts.Whole:
 	case opts.Step != nil:
@@ -74,7 +74,7 @@ func outermost(t *model.Timeline, pass func(*model.Span) bool) (found []window) 
 // withDeviceWork stretches each marker to the end of the device work that was
 // launched in it, and starts the next step no earlier. Work with no known
 // launch belongs to the step that it starts in.
-func withDeviceWork(t *model.Timeline, issued issuers, markers []window) []window {
+func withDeviceWork(t *model.Timeline, issued model.Issuers, markers []window) []window {
 	steps := slices.Clone(markers)
 	for i := range t.Spans {
 		s := &t.Spans[i]

@@ -7,12 +7,11 @@ import (
 )
 
 // sweep cuts each window into pieces, and calls visit with the one row and
-// label that each piece goes to. Claims and windows are ordered by start, and
-// windows do not overlap.
+// label that each piece goes to. The windows are in order, and do not overlap.
 //
 // Among the claims of a row, the latest to start gets the time: the innermost
 // of nested calls. Launch latency goes to the work at the head of the queue.
-func sweep(claims []claim, windows []window, basis [model.NumBuckets]model.Basis, visit func(window int, r row, label model.LabelID, d model.Time)) {
+func sweep(pending claims, windows []window, basis [model.NumBuckets]model.Basis, visit func(window int, r row, label model.LabelID, d model.Time)) {
 	var open [numRows][]claim // claims that have started; ended ones are dropped when met
 	var nonEmpty uint32
 
@@ -35,10 +34,11 @@ func sweep(claims []claim, windows []window, basis [model.NumBuckets]model.Basis
 		return claim{}, false
 	}
 
+	next := pending.nextStart()
 	for i, w := range windows {
 		for now := w.start; now < w.end; {
-			for ; len(claims) > 0 && claims[0].start <= now; claims = claims[1:] {
-				if c := claims[0]; c.end > now {
+			for ; next <= now; next = pending.nextStart() {
+				if c := pending.take(next); c.end > now {
 					open[c.row] = append(open[c.row], c)
 					nonEmpty |= 1 << c.row
 				}
@@ -47,10 +47,7 @@ func sweep(claims []claim, windows []window, basis [model.NumBuckets]model.Basis
 			if !ok {
 				c = claim{end: w.end, row: idleUnknown}
 			}
-			until := min(c.end, w.end)
-			if len(claims) > 0 {
-				until = min(until, claims[0].start)
-			}
+			until := min(c.end, w.end, next)
 			if b := rows[c.row].bucket; b == noBucket || basis[b] == model.Unrecorded {
 				c.row, c.label = unresolved, 0
 			}

@@ -16,9 +16,11 @@ var ErrNoSpans = errors.New("the trace holds no timed events")
 
 // A Builder gathers the spans of one Timeline, in any order.
 type Builder struct {
+	// Timeline.Spans may be set to spans that are in order of time already.
 	Timeline
 	Losses Losses
 
+	added  Pile
 	labels map[Label]LabelID
 	lanes  map[Lane]LaneID
 	links  LinkID
@@ -68,7 +70,7 @@ func (b *Builder) NewLink() LinkID {
 // Add keeps s, or counts it as lost if its times make no sense.
 func (b *Builder) Add(s Span) {
 	if b.Losses.Admit(s.Start, s.End) {
-		b.Spans = append(b.Spans, s)
+		b.added.Add(s)
 	}
 }
 
@@ -88,11 +90,13 @@ func (l Losses) Admit(start, end Time) bool {
 // Finish orders the spans and moves the origin to the first of them.
 // The Builder must not be used afterwards.
 func (b *Builder) Finish() (*Timeline, error) {
-	if len(b.Spans) == 0 {
+	t := b.Timeline
+	if t.Spans = merge(t.Spans, b.added.Sorted(t.compare)); len(t.Spans) == 0 {
 		return nil, ErrNoSpans
 	}
-	t := b.Timeline
-	slices.SortFunc(t.Spans, t.compare)
+	if len(b.Spans) > 0 {
+		sortTies(t.Spans, t.compare)
+	}
 
 	// A stray stamp, such as zero among Unix times, must not stretch the trace.
 	middle, before := t.Spans[len(t.Spans)/2].Start, len(t.Spans)
@@ -103,10 +107,26 @@ func (b *Builder) Finish() (*Timeline, error) {
 
 	origin := t.Spans[0].Start
 	for i := range t.Spans {
-		t.Spans[i].Start -= origin
-		t.Spans[i].End -= origin
+		s := &t.Spans[i]
+		s.Start, s.End, s.Role = s.Start-origin, s.End-origin, 0
 	}
 	return &t, nil
+}
+
+// merge joins two lists that are in order of time, in the memory of the first.
+func merge(spans, more []Span) []Span {
+	if len(spans) == 0 {
+		return more
+	}
+	i := len(spans) - 1
+	spans = append(spans, more...)
+	for j, s := range slices.Backward(more) {
+		for ; i >= 0 && byTime(spans[i], s) > 0; i-- {
+			spans[i+j+1] = spans[i]
+		}
+		spans[i+j+1] = s
+	}
+	return spans
 }
 
 // FinishInto finishes the timeline, and appends it to run.
@@ -123,13 +143,11 @@ func Near(a, b Time) bool {
 	return uint64(max(a, b)-min(a, b)) <= uint64(MaxDuration)
 }
 
-// compare breaks ties by content, since IDs depend on the order of the file.
+// compare orders spans with the same times by content, since IDs depend on the
+// order of the file.
 func (t *Timeline) compare(a, b Span) int {
-	if a.Start != b.Start {
-		return cmp.Compare(a.Start, b.Start)
-	}
-	if c := cmp.Or(cmp.Compare(b.End, a.End), cmp.Compare(a.Kind, b.Kind)); c != 0 {
-		return c
+	if a.Kind != b.Kind {
+		return cmp.Compare(a.Kind, b.Kind)
 	}
 	x, y := &t.Labels[a.Label], &t.Labels[b.Label]
 	return cmp.Or(

@@ -106,6 +106,9 @@ type Span struct {
 	Link LinkID
 
 	Kind Kind
+
+	// Role is the reader's to use, in what would be padding. Builder.Finish clears it.
+	Role uint8
 }
 
 type (

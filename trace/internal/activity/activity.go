@@ -15,7 +15,7 @@ import (
 )
 
 // A Role says how the kind of a host event depends on its neighbours.
-type Role uint8
+type Role = uint8
 
 // The roles. Of two events with the same times, the earlier role is the outer.
 const (
@@ -60,10 +60,7 @@ type Event struct {
 	ID         ID
 }
 
-type span struct {
-	model.Span
-	role Role
-}
+type span = model.Span
 
 // A Log gathers the events of one timeline, in any order.
 type Log struct {
@@ -73,13 +70,16 @@ type Log struct {
 	Cut bool
 
 	b     *model.Builder
-	spans []span
-	links map[ID]model.LinkID
+	added model.Pile
+	links links
+
+	spans   []span                             // in order, once Finish has begun
+	withOps map[[2]model.LabelID]model.LabelID // what putDown made of two labels
 }
 
 // NewLog returns an empty Log that counts what it drops in losses.
 func NewLog(losses model.Losses) *Log {
-	return &Log{b: model.NewBuilder(losses), links: map[ID]model.LinkID{}}
+	return &Log{b: model.NewBuilder(losses), withOps: map[[2]model.LabelID]model.LabelID{}}
 }
 
 // Thread returns the lane of a host thread.
@@ -87,29 +87,37 @@ func Thread(name string) model.Lane { return model.Lane{Name: name, Device: mode
 
 // Add keeps e, or counts it as lost if its times make no sense.
 func (l *Log) Add(e Event) {
-	if !l.b.Losses.Admit(e.Start, e.End) {
-		return
+	if l.b.Losses.Admit(e.Start, e.End) {
+		l.Put(e.Class, e.Start, e.End, l.Lane(e.Lane), l.Label(e.Label), e.ID)
 	}
-	s := model.Span{Start: e.Start, End: e.End, Kind: e.Kind, Label: l.b.Label(e.Label), Lane: l.b.Lane(e.Lane)}
-	if e.ID.Correlation != 0 {
-		if l.links[e.ID] == 0 {
-			l.links[e.ID] = l.b.NewLink()
-		}
-		s.Link = l.links[e.ID]
-	}
-	l.spans = append(l.spans, span{s, e.Role})
+}
+
+// Label interns a label, for Put.
+func (l *Log) Label(label model.Label) model.LabelID { return l.b.Label(label) }
+
+// Lane interns a lane, for Put.
+func (l *Log) Lane(lane model.Lane) model.LaneID { return l.b.Lane(lane) }
+
+// Put is a faster Add, for a reader that remembers its labels and lanes, and
+// whose Losses have admitted the times.
+func (l *Log) Put(c Class, start, end model.Time, lane model.LaneID, label model.LabelID, id ID) {
+	l.added.Add(span{Start: start, End: end, Kind: c.Kind, Role: c.Role, Label: label, Lane: lane, Link: l.links.note(id)})
 }
 
 // Finish appends the timeline to run. It completes rec, whose bases are the
 // best that the recorder can give. The Log must not be used afterwards.
 func (l *Log) Finish(run *model.Run, rec model.Recording) error {
-	slices.SortFunc(l.spans, l.compare)
+	l.spans = l.added.Sorted(l.compare)
+	if err := l.links.number(l.spans); err != nil {
+		return err
+	}
 	if l.dropStrays(); len(l.spans) == 0 {
 		return model.ErrNoSpans
 	}
 	l.settleWrappers()
 	l.nest()
-	issuers := l.shareOps()
+	issuers := model.FindIssuers(l.spans)
+	l.shareOps(issuers)
 	l.b.Recording = l.describe(rec)
 	l.markEntries(issuers)
 	if l.Cut {
@@ -120,15 +128,13 @@ func (l *Log) Finish(run *model.Run, rec model.Recording) error {
 	if l.b.GPU == model.NoGPU {
 		l.addCalls()
 	}
-	for _, s := range l.spans {
-		l.b.Add(s.Span)
-	}
+	l.b.Spans = l.spans
 	return l.b.FinishInto(run)
 }
 
 // compare puts a span before those inside it, and breaks ties by content.
 func (l *Log) compare(a, b span) int {
-	if c := cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(a.role, b.role), cmp.Compare(a.Kind, b.Kind)); c != 0 {
+	if c := cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(a.Role, b.Role), cmp.Compare(a.Kind, b.Kind)); c != 0 {
 		return c
 	}
 	return cmp.Or(strings.Compare(l.b.Labels[a.Label].Name, l.b.Labels[b.Label].Name),
@@ -141,9 +147,9 @@ func (l *Log) dropStrays() {
 	if len(l.spans) == 0 {
 		return
 	}
-	launched := map[model.LinkID]bool{}
+	launched := make([]bool, l.links.count+1)
 	for _, s := range l.spans {
-		if s.role == API && s.Link != 0 && s.Start > 0 {
+		if s.Role == API && s.Link != 0 && s.Start > 0 {
 			launched[s.Link] = true
 		}
 	}

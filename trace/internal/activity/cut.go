@@ -11,7 +11,7 @@ var lossPastCut = model.Loss{Name: "past_cut", Meaning: "event set aside: the cu
 // trimToCut keeps a file that stops early from showing an idle device. Host
 // events are written first, so they outlast the device's. Steps that the cut
 // reaches are dropped; if it reaches all, the time past it is left unresolved.
-func (l *Log) trimToCut(issued map[model.LinkID]model.Time) {
+func (l *Log) trimToCut(issued model.Issuers) {
 	horizon := l.horizon(issued)
 	wholeSteps := l.some(func(s span) bool { return s.Kind == model.Marker && s.End <= horizon })
 	end, before := horizon, len(l.spans)
@@ -39,25 +39,25 @@ func (l *Log) trimToCut(issued map[model.LinkID]model.Time) {
 		// The scope keeps the trace's length, which the tracer's own time is no part of.
 		lane := l.b.Lane(Thread("cut"))
 		for _, kind := range []model.Kind{model.Profiler, model.Scope} {
-			l.spans = append(l.spans, span{model.Span{Start: horizon, End: end, Kind: kind, Lane: lane}, Fixed})
+			l.spans = append(l.spans, span{Start: horizon, End: end, Kind: kind, Lane: lane, Role: Fixed})
 		}
-		slices.SortFunc(l.spans, l.compare)
 	}
+	slices.SortFunc(l.spans, l.compare)
 }
 
 // horizon is the instant up to which the events are taken to be complete: the
 // last launch whose kernel is there or, with no kernels, the end of the last op
 // to start.
-func (l *Log) horizon(issued map[model.LinkID]model.Time) model.Time {
+func (l *Log) horizon(issued model.Issuers) model.Time {
 	first := l.spans[0].Start
 	lastOp, lastLaunch, lastKernel, linked := first, first, first, false
 	for _, s := range l.spans {
-		switch at, ok := issued[s.Link]; {
-		case s.Kind.IsKernel() && ok:
-			lastLaunch, linked = max(lastLaunch, at), true
+		switch call := issued[s.Link]; {
+		case s.Kind.IsKernel() && call != nil:
+			lastLaunch, linked = max(lastLaunch, call.Start), true
 		case s.Kind.IsKernel():
 			lastKernel = s.Start
-		case s.role == Op:
+		case s.Role == Op:
 			lastOp = s.End
 		}
 	}

@@ -15,8 +15,8 @@ import (
 const minEntryShare = 0.8
 
 // markEntries makes steps of the calls of one function, if nothing else marks steps.
-func (l *Log) markEntries(issued map[model.LinkID]model.Time) {
-	if l.some(func(s span) bool { return s.Kind == model.Marker }) || !l.some(func(s span) bool { return s.role == Entry }) {
+func (l *Log) markEntries(issued model.Issuers) {
+	if l.some(func(s span) bool { return s.Kind == model.Marker }) || !l.some(func(s span) bool { return s.Role == Entry }) {
 		return
 	}
 	type function struct {
@@ -27,7 +27,7 @@ func (l *Log) markEntries(issued map[model.LinkID]model.Time) {
 	functions := map[string]*function{}
 	for i := range l.spans {
 		s := &l.spans[i]
-		if s.role != Entry {
+		if s.Role != Entry {
 			continue
 		}
 		name := l.b.Labels[s.Label].Name
@@ -55,7 +55,7 @@ func (l *Log) markEntries(issued map[model.LinkID]model.Time) {
 }
 
 // workDone returns how much work was launched, or on a CPU done, by an instant.
-func (l *Log) workDone(issued map[model.LinkID]model.Time) (by func(model.Time) model.Time, total model.Time) {
+func (l *Log) workDone(issued model.Issuers) (by func(model.Time) model.Time, total model.Time) {
 	type point struct{ at, sum model.Time }
 	var points []point
 	for _, s := range l.spans {
@@ -79,9 +79,9 @@ func (l *Log) workDone(issued map[model.LinkID]model.Time) (by func(model.Time) 
 }
 
 // launchTime is when device work was issued or, failing that, began.
-func launchTime(s span, issued map[model.LinkID]model.Time) model.Time {
-	if at, ok := issued[s.Link]; ok {
-		return at
+func launchTime(s span, issued model.Issuers) model.Time {
+	if call := issued[s.Link]; call != nil {
+		return call.Start
 	}
 	return s.Start
 }

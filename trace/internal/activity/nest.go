@@ -11,12 +11,12 @@ import (
 func (l *Log) settleWrappers() {
 	firstEnd := model.Time(math.MaxInt64) // of the ops and executors that start later
 	for i, s := range slices.Backward(l.spans) {
-		if s.role == Wrapper {
-			if l.spans[i].role = Op; firstEnd <= s.End {
-				l.spans[i].role = Caller
+		if s.Role == Wrapper {
+			if l.spans[i].Role = Op; firstEnd <= s.End {
+				l.spans[i].Role = Caller
 			}
 		}
-		if s.role == Wrapper || s.role == Executor || s.role == Op {
+		if s.Role == Wrapper || s.Role == Executor || s.Role == Op {
 			firstEnd = min(firstEnd, s.End)
 		}
 	}
@@ -53,16 +53,16 @@ func (l *Log) nest() {
 			outer := stack[len(stack)-1]
 			f.op, f.loading = outer.op, f.loading || outer.loading
 		}
-		if s.role == Op {
+		if s.Role == Op {
 			// On a CPU, ops that load data would otherwise pass for the model's compute.
 			if f.op = s; !f.loading {
 				s.Kind = model.HostOp
 			}
 		}
-		if s.role == API && f.op != nil {
+		if s.Role == API && f.op != nil {
 			l.putDown(s, f.op)
 		}
-		if s.role == API && (s.Kind == model.LaunchCall || s.Kind == model.CopyCall) {
+		if s.Role == API && (s.Kind == model.LaunchCall || s.Kind == model.CopyCall) {
 			markDispatch(stack)
 		}
 		stacks[s.Lane] = append(stack, f)
@@ -72,7 +72,7 @@ func (l *Log) nest() {
 func markDispatch(stack []frame) {
 	for i := len(stack) - 1; i >= 0 && !stack[i].launches; i-- {
 		f := &stack[i]
-		if f.launches = true; f.role == Op || f.role == Executor {
+		if f.launches = true; f.Role == Op || f.Role == Executor {
 			f.Kind = model.Dispatch
 		}
 	}
@@ -80,30 +80,28 @@ func markDispatch(stack []frame) {
 
 // putDown gives s the op of another span, unless it has one.
 func (l *Log) putDown(s, to *span) {
-	label, op := l.b.Labels[s.Label], l.b.Labels[to.Label]
-	if label.Op == "" && op.Op != "" {
-		label.Op, label.Type = op.Op, op.Type
-		s.Label = l.b.Label(label)
+	if l.b.Labels[s.Label].Op != "" || l.b.Labels[to.Label].Op == "" {
+		return
 	}
+	pair := [2]model.LabelID{s.Label, to.Label}
+	id, ok := l.withOps[pair]
+	if !ok {
+		label, op := l.b.Labels[s.Label], &l.b.Labels[to.Label]
+		label.Op, label.Type = op.Op, op.Type
+		id = l.b.Label(label)
+		l.withOps[pair] = id
+	}
+	s.Label = id
 }
 
-// shareOps gives device work and its call the op that either knows. It returns
-// when each link's call began.
-func (l *Log) shareOps() (issued map[model.LinkID]model.Time) {
-	calls := make([]*span, len(l.links)+1)
-	issued = make(map[model.LinkID]model.Time, len(l.links))
+// shareOps gives device work and its call the op that either knows.
+func (l *Log) shareOps(issued model.Issuers) {
 	for i := range l.spans {
-		if s := &l.spans[i]; s.Link != 0 && !s.Kind.OnDevice() && calls[s.Link] == nil {
-			calls[s.Link], issued[s.Link] = s, s.Start
+		if s := &l.spans[i]; s.Kind.OnDevice() && issued[s.Link] != nil {
+			l.putDown(s, issued[s.Link])
+			l.putDown(issued[s.Link], s)
 		}
 	}
-	for i := range l.spans {
-		if s := &l.spans[i]; s.Kind.OnDevice() && calls[s.Link] != nil {
-			l.putDown(s, calls[s.Link])
-			l.putDown(calls[s.Link], s)
-		}
-	}
-	return issued
 }
 
 // addCalls covers the time inside the run call, less the time spent waiting for
@@ -112,10 +110,10 @@ func (l *Log) addCalls() {
 	var calls, waits []model.Span
 	for _, s := range l.spans {
 		switch {
-		case s.Kind == model.Marker, s.role <= Executor:
-			calls = extend(calls, s.Span)
+		case s.Kind == model.Marker, s.Role <= Executor:
+			calls = extend(calls, s)
 		case s.Kind == model.Sync, s.Kind == model.Profiler:
-			waits = extend(waits, s.Span)
+			waits = extend(waits, s)
 		}
 	}
 	lane := l.b.Lane(Thread("calls"))

@@ -26,9 +26,9 @@ func (l *Log) describe(rec model.Recording) model.Recording {
 		worked  = l.some(func(s span) bool { return s.Kind.OnDevice() })
 		kernels = l.some(func(s span) bool { return s.Kind.IsKernel() })
 		issued  = l.some(func(s span) bool { return s.Kind == model.LaunchCall || s.Kind == model.CopyCall })
-		ops     = l.some(func(s span) bool { return s.role == Op || s.role == Executor || s.Kind == model.Dispatch })
+		ops     = l.some(func(s span) bool { return s.Role == Op || s.Role == Executor || s.Kind == model.Dispatch })
 		// The GPU's tracer was at work, so it would have seen a launch.
-		watched = !l.Cut && l.some(func(s span) bool { return s.role == API })
+		watched = !l.Cut && l.some(func(s span) bool { return s.Role == API })
 	)
 	weaken := func(to model.Basis, buckets ...model.Bucket) {
 		for _, b := range buckets {
@@ -71,7 +71,7 @@ func (l *Log) describe(rec model.Recording) model.Recording {
 
 // lostKernels returns the launches that no device work answers, in order.
 func (l *Log) lostKernels() (lost []span) {
-	ran := make([]bool, len(l.links)+1)
+	ran := make([]bool, l.links.count+1)
 	for _, s := range l.spans {
 		ran[s.Link] = ran[s.Link] || s.Kind.OnDevice()
 	}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 )
 
@@ -20,7 +22,7 @@ type Producer struct {
 	Wrote func(e *Event) bool
 	// Fits is asked of a file in which no event gave its producer away.
 	// Either of the two may be nil.
-	Fits func(f *File, events []Event) bool
+	Fits func(f *File, events iter.Seq[*Event]) bool
 	// Start returns a Consumer that reads into run.
 	Start func(run *model.Run) Consumer
 }
@@ -68,24 +70,26 @@ func Is(prefix []byte) bool {
 func Reader(producers ...Producer) func(io.Reader, *model.Run) error {
 	return func(r io.Reader, run *model.Run) error {
 		var consumer Consumer
-		var held []Event
+		held := &backlog{}
 		offer := func(wrote func(Producer) bool) {
 			if i := slices.IndexFunc(producers, wrote); i >= 0 {
 				consumer = producers[i].Start(run)
-				for i := range held {
-					consumer.Event(&held[i])
+				for e := range held.events {
+					consumer.Event(e)
 				}
-				held = nil
+				held = &backlog{}
 			}
 		}
-		f, err := scan(r, func(raw string) {
-			e := parseEvent(raw)
-			if consumer != nil {
-				consumer.Event(&e)
-				return
+		f, err := newScanner(r, run.Budget, blockSize).scan(func(e *Event) error {
+			if consumer == nil {
+				offer(func(p Producer) bool { return p.Wrote != nil && p.Wrote(e) })
 			}
-			held = append(held, e)
-			offer(func(p Producer) bool { return p.Wrote != nil && p.Wrote(&e) })
+			if consumer != nil {
+				consumer.Event(e)
+			} else {
+				held.add(e)
+			}
+			return run.Budget.Spend(limit.Spans, 1)
 		})
 		if err != nil {
 			return err
@@ -97,12 +101,12 @@ func Reader(producers ...Producer) func(io.Reader, *model.Run) error {
 			run.Losses[model.CutShort]++
 		}
 		if consumer == nil {
-			offer(func(p Producer) bool { return p.Fits != nil && p.Fits(f, held) })
+			offer(func(p Producer) bool { return p.Fits != nil && p.Fits(f, held.events) })
 		}
 		switch {
 		case consumer != nil:
 			err = consumer.Finish(f)
-		case f.Cut, f.hasEvents && len(held) == 0:
+		case f.Cut, f.hasEvents && held.count == 0:
 			err = model.ErrNoSpans
 		case f.hasEvents:
 			err = fmt.Errorf("%w: no element of its array is a trace event", ErrForeign)

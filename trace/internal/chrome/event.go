@@ -1,8 +1,6 @@
 package chrome
 
 import (
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -10,89 +8,110 @@ import (
 	"github.com/tracegap/tracegap/internal/model"
 )
 
-// An Event is one element of a trace's event array. Its strings share the
-// memory of its whole text, so clone those that are kept in number.
+// An Event is one element of a trace's event array.
+//
+// It is lent for one call. The memory of its strings, but for PID, TID and
+// Thread, is then overwritten, so clone any that is kept, and any cut from Args.
 type Event struct {
 	Phase, Name, Category string
 	PID, TID              string // numbers and strings alike
 	Args                  gjson.Result
 	Raw                   string // for arrays whose elements are not Chrome's events
 
-	ts, dur gjson.Result
+	times
+	thread  *thread
+	text    string
+	members []member
+	escaped bool
 }
 
-func parseEvent(raw string) Event {
-	e := Event{Raw: raw}
-	gjson.Parse(raw).ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "ph":
-			e.Phase = value.Str
-		case "name":
-			e.Name = value.String()
-		case "cat":
-			e.Category = value.Str
-		case "pid":
-			e.PID = value.String()
-		case "tid":
-			e.TID = value.String()
-		case "ts":
-			e.ts = value
-		case "dur":
-			e.dur = value
-		case "args":
-			e.Args = value
-		}
-		return true
-	})
-	return e
+// A thread is a pid and a tid, with memory of its own.
+type thread struct {
+	json           [2]string
+	pid, tid, name string
 }
+
+// threads interns threads by the JSON of their IDs.
+type threads struct {
+	all    map[[2]string]*thread
+	recent [2]*thread // launches and their kernels tend to alternate
+}
+
+func (ts *threads) find(pid, tid string) *thread {
+	for _, t := range ts.recent {
+		if t != nil && t.json[0] == pid && t.json[1] == tid {
+			return t
+		}
+	}
+	t := ts.all[[2]string{pid, tid}]
+	if t == nil {
+		t = &thread{json: [2]string{strings.Clone(pid), strings.Clone(tid)}}
+		t.pid, t.tid = asText(t.json[0], true), asText(t.json[1], true)
+		t.name = t.pid + "/" + t.tid
+		ts.all[t.json] = t
+	}
+	ts.recent = [2]*thread{t, ts.recent[0]}
+	return t
+}
+
+// set makes e the element el, which p parsed.
+func (e *Event) set(p *parser, el *element, ts *threads) {
+	text := p.text
+	e.text, e.members, e.escaped, e.times = text, p.members[el.members.from:el.members.to], el.escaped, el.times
+	e.Raw, e.Name = el.whole.of(text), asText(el.name.of(text), el.escaped)
+	e.Phase, e.Category = asString(el.phase.of(text), el.escaped), asString(el.category.of(text), el.escaped)
+	e.thread = ts.find(el.pid.of(text), el.tid.of(text))
+	e.PID, e.TID = e.thread.pid, e.thread.tid
+	if args := el.args.of(text); args != "" && args[0] == '{' {
+		e.Args = gjson.Result{Type: gjson.JSON, Raw: args}
+	} else {
+		e.Args = gjson.Result{Raw: args}
+	}
+}
+
+// asString returns the string that some JSON holds, or "" if it is no string.
+func asString(json string, escaped bool) string {
+	switch {
+	case json == "" || json[0] != '"':
+		return ""
+	case escaped:
+		return unquote(json)
+	}
+	return json[1 : len(json)-1]
+}
+
+// asText is like asString, but spells out other values than null.
+func asText(json string, escaped bool) string {
+	if json == "" || json[0] == '"' {
+		return asString(json, escaped)
+	}
+	return gjson.Parse(json).String()
+}
+
+func unquote(json string) string { return gjson.Parse(json).Str }
 
 // Thread names the lane that e is on.
-func (e *Event) Thread() string { return e.PID + "/" + e.TID }
+func (e *Event) Thread() string { return e.thread.name }
+
+// Arg returns the JSON of one member of Args, or "". It does not scan the text.
+func (e *Event) Arg(key string) string {
+	for _, m := range e.members {
+		if m.key.of(e.text) == key || e.escaped && unquote(e.text[m.key.from-1:m.key.to+1]) == key {
+			return m.value.of(e.text)
+		}
+	}
+	return ""
+}
+
+// IntArg returns a member of Args, be it a number or a string, and whether it is there.
+func (e *Event) IntArg(key string) (int64, bool) {
+	json := e.Arg(key)
+	if n, rest := leadingInt(json); rest == "" {
+		return n, json != ""
+	}
+	return gjson.Parse(json).Int(), json != "null"
+}
 
 // Times returns when e starts and ends; with no dur, that is the same instant.
 // It reports false if either is not a time.
-func (e *Event) Times() (start, end model.Time, ok bool) {
-	start, ok = micros(e.ts)
-	if !ok || !e.dur.Exists() {
-		return start, start, ok
-	}
-	dur, ok := micros(e.dur)
-	end = start + dur
-	return start, end, ok && (end < start) == (dur < 0)
-}
-
-// micros converts a count of microseconds, written as a number or a string.
-// It goes by the digits: a Unix time with nanoseconds does not fit a float64.
-func micros(v gjson.Result) (model.Time, bool) {
-	const limit = math.MaxInt64/1000 - 1
-	text := v.Raw
-	if v.Type == gjson.String {
-		text = v.Str
-	}
-	whole, fraction, _ := strings.Cut(text, ".")
-	us, err := strconv.ParseInt(whole, 10, 64)
-	if err != nil || strings.Trim(fraction, "0123456789") != "" {
-		f, err := strconv.ParseFloat(text, 64) // with an exponent
-		if err != nil || !(math.Abs(f) < limit) {
-			return 0, false
-		}
-		w, part := math.Modf(f)
-		return model.Time(w)*1000 + model.Time(math.Round(part*1000)), true
-	}
-	if us > limit || us < -limit {
-		return 0, false
-	}
-	var tenths int64 // of a nanosecond, to round by
-	for i := range 4 {
-		tenths *= 10
-		if i < len(fraction) {
-			tenths += int64(fraction[i] - '0')
-		}
-	}
-	ns := (tenths + 5) / 10
-	if text[0] == '-' {
-		ns = -ns
-	}
-	return model.Time(us*1000 + ns), true
-}
+func (e *Event) Times() (start, end model.Time, ok bool) { return e.start, e.end, e.ok }

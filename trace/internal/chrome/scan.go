@@ -1,33 +1,53 @@
 package chrome
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tracegap/tracegap/internal/limit"
 )
 
-// maxDepth bounds nesting, which gjson follows by recursion.
-const maxDepth = 1000
+// deepest bounds nesting whatever the limit, since it is followed by recursion.
+const deepest = 100_000
 
-// A scanner cuts JSON values out of a stream, so that only one is in memory.
+// A scanner walks the JSON around the events, and takes those from the blocks
+// that were parsed ahead. The rest it cuts out of the stream, one at a time.
 type scanner struct {
-	r      *bufio.Reader
-	offset int64
-	value  []byte
+	blocks blockReader
+	budget *limit.Budget
 
-	event                 func(raw string)
+	block    *block
+	base     int64     // the offset of block
+	at       int       // in block
+	elements []element // of block, less those passed
+
+	value  []byte
+	parser parser // of what was cut out
+
+	visit                 func(*Event) error
+	event                 Event
+	threads               threads
 	file                  File
+	kept                  int64 // the bytes in file.Members
 	inValue, eventsClosed bool
 }
 
-// scan calls event with the text of each element of the event array, which is
-// the whole input or its traceEvents member. Input that stops early is no
-// error: the File says so.
-func scan(r io.Reader, event func(raw string)) (*File, error) {
-	s := &scanner{r: bufio.NewReaderSize(r, 1<<20), event: event, file: File{Members: map[string]gjson.Result{}}}
+func newScanner(r io.Reader, budget *limit.Budget, blockSize int) *scanner {
+	depth := int(min(budget.Max(limit.Depth), deepest))
+	return &scanner{
+		blocks: blockReader{r: r, size: blockSize, maxDepth: depth}, budget: budget, block: &block{}, parser: parser{maxDepth: depth},
+		threads: threads{all: map[[2]string]*thread{}}, file: File{Members: map[string]gjson.Result{}},
+	}
+}
+
+// scan visits each element of the event array, which is the whole input or its
+// traceEvents member. Input that stops early is no error: the File says so.
+func (s *scanner) scan(visit func(*Event) error) (*File, error) {
+	s.visit = visit
 	first, err := s.peek()
 	if err != nil {
 		return nil, err
@@ -46,7 +66,7 @@ func scan(r io.Reader, event func(raw string)) (*File, error) {
 			return f, nil
 		}
 	}
-	f.size = s.offset
+	f.size = s.offset()
 	switch {
 	case first == '[' && errors.Is(err, io.EOF) && !s.inValue:
 		f.Unclosed = true
@@ -60,32 +80,47 @@ func scan(r io.Reader, event func(raw string)) (*File, error) {
 
 func (s *scanner) members() error {
 	return s.sequence('{', '}', func() error {
-		raw, err := s.cut()
+		name, err := s.cut()
 		if err != nil {
 			return err
 		}
+		key := unquote(name.whole.of(s.parser.text))
 		if err := s.expect(':'); err != nil {
 			return err
 		}
-		key := gjson.Parse(raw).Str
 		if key == "traceEvents" {
 			return s.events()
 		}
-		if raw, err = s.cut(); err == nil {
-			s.file.Members[key] = gjson.Parse(raw)
+		if _, err := s.cut(); err != nil {
+			return err
 		}
-		return err
+		s.file.Members[key] = gjson.Parse(s.parser.text)
+		const memberSize = 100 // in a map
+		s.kept += int64(memberSize + len(key) + len(s.parser.text))
+		return s.checkLength(s.kept)
 	})
 }
 
 func (s *scanner) events() error {
 	s.file.hasEvents = true
 	err := s.sequence('[', ']', func() error {
-		raw, err := s.cut()
-		if err == nil {
-			s.event(raw)
+		for len(s.elements) > 0 && int(s.elements[0].whole.from) < s.at {
+			s.elements = s.elements[1:]
 		}
-		return err
+		if len(s.elements) > 0 && int(s.elements[0].whole.from) == s.at {
+			s.event.set(&s.block.parser, &s.elements[0], &s.threads)
+			s.at = int(s.elements[0].whole.to)
+			if err := s.checkLength(int64(len(s.event.Raw))); err != nil {
+				return err
+			}
+			return s.visit(&s.event)
+		}
+		el, err := s.cut()
+		if err != nil {
+			return err
+		}
+		s.event.set(&s.parser, &el, &s.threads)
+		return s.visit(&s.event)
 	})
 	s.eventsClosed = err == nil
 	return err
@@ -110,52 +145,63 @@ func (s *scanner) sequence(opener, closer byte, item func() error) error {
 		} else if c != ',' {
 			return s.expect(closer)
 		}
-		s.skip(1)
+		s.at++
 	}
 }
 
-// cut returns the next value, checked to be valid JSON.
-func (s *scanner) cut() (string, error) {
+// cut parses the next value, whose text it leaves in s.parser.
+func (s *scanner) cut() (el element, err error) {
 	if _, err := s.peek(); err != nil {
-		return "", err
+		return el, err
 	}
-	start := s.offset
+	start := s.offset()
 	s.value, s.inValue = s.value[:0], true
-	var end valueEnd
+	end := valueEnd{maxDepth: s.parser.maxDepth}
 	for done := false; !done; {
-		if _, err := s.r.Peek(1); err != nil {
-			return "", err
+		if err := s.fill(); err != nil {
+			return el, err
 		}
-		buf, _ := s.r.Peek(s.r.Buffered())
 		var n int
-		n, done = end.find(buf)
-		s.value = append(s.value, buf[:n]...)
-		s.skip(n)
+		n, done = end.find(s.block.text[s.at:])
+		if err := s.checkLength(int64(len(s.value) + n)); err != nil {
+			return el, err
+		}
+		s.value = append(s.value, s.block.text[s.at:s.at+n]...)
+		s.at += n
 	}
 	s.inValue = false
-	if end.depth > maxDepth {
-		return "", fmt.Errorf("JSON at byte %d is nested over %d deep", start, maxDepth)
+	if end.depth > end.maxDepth {
+		return el, fmt.Errorf("at byte %d: %w", start, &limit.Error{Kind: limit.Depth, Max: int64(end.maxDepth)})
 	}
-	raw := string(s.value)
-	if gjson.Valid(raw) {
-		return raw, nil
+	parses := func(text string) bool {
+		s.parser.text, s.parser.members = text, s.parser.members[:0]
+		end := s.parser.element(0, &el)
+		return end >= 0 && skipSpace(text, end) == len(text)
 	}
-	if raw = repair(raw); !gjson.Valid(raw) {
-		return "", fmt.Errorf("invalid JSON in the value at byte %d", start)
+	if text := string(s.value); !parses(text) && !parses(repair(text)) {
+		return el, fmt.Errorf("invalid JSON in the value at byte %d", start)
 	}
-	return raw, nil
+	return el, nil
+}
+
+// checkLength holds a value to its limit, and to what an extent can span once it is repaired.
+func (s *scanner) checkLength(n int64) error {
+	if most := min(s.budget.Max(limit.Event), math.MaxInt32/2); n > most {
+		return fmt.Errorf("at byte %d: %w", s.offset(), &limit.Error{Kind: limit.Event, Max: most})
+	}
+	return nil
 }
 
 // valueEnd finds where a JSON value ends, across several buffers.
 type valueEnd struct {
-	depth             int
+	depth, maxDepth   int
 	inString, escaped bool
 }
 
 // find returns how much of buf is part of the value, and whether to stop there.
-func (v *valueEnd) find(buf []byte) (n int, done bool) {
-	for i, c := range buf {
-		switch {
+func (v *valueEnd) find(buf string) (n int, done bool) {
+	for i := range len(buf) {
+		switch c := buf[i]; {
 		case v.escaped:
 			v.escaped = false
 		case v.inString:
@@ -166,7 +212,7 @@ func (v *valueEnd) find(buf []byte) (n int, done bool) {
 		case c == '"':
 			v.inString = true
 		case c == '{' || c == '[':
-			if v.depth++; v.depth > maxDepth {
+			if v.depth++; v.depth > v.maxDepth {
 				return i, true
 			}
 		case v.depth == 0 && (c == ',' || c == '}' || c == ']'):
@@ -180,24 +226,34 @@ func (v *valueEnd) find(buf []byte) (n int, done bool) {
 	return len(buf), false
 }
 
-// peek returns the next byte that is not white space, and leaves it unread.
-func (s *scanner) peek() (byte, error) {
-	for {
-		b, err := s.r.Peek(1)
-		if err != nil {
-			return 0, err
-		}
-		if c := b[0]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
-			return c, nil
-		}
-		s.skip(1)
+// fill moves on to the next block if this one is used up.
+func (s *scanner) fill() error {
+	if s.at < len(s.block.text) {
+		return nil
 	}
+	s.base, s.at, s.block, s.elements = s.offset(), 0, &block{}, nil
+	b, err := s.blocks.next()
+	if err == nil {
+		s.block, s.elements = b, b.elements
+	}
+	return err
 }
 
-// skip consumes n bytes that were peeked at.
-func (s *scanner) skip(n int) {
-	_, _ = s.r.Discard(n)
-	s.offset += int64(n)
+func (s *scanner) offset() int64 { return s.base + int64(s.at) }
+
+// peek returns the next byte that is not white space, and leaves it unread.
+func (s *scanner) peek() (byte, error) {
+	for from := s.offset(); ; {
+		if s.at = skipSpace(s.block.text, s.at); s.at < len(s.block.text) {
+			return s.block.text[s.at], nil
+		}
+		if err := s.checkLength(s.offset() - from); err != nil {
+			return 0, err
+		}
+		if err := s.fill(); err != nil {
+			return 0, err
+		}
+	}
 }
 
 func (s *scanner) expect(want byte) error {
@@ -208,10 +264,10 @@ func (s *scanner) expect(want byte) error {
 	if c != want {
 		return s.unexpected(c, fmt.Sprintf("%q", want))
 	}
-	s.skip(1)
+	s.at++
 	return nil
 }
 
 func (s *scanner) unexpected(c byte, want string) error {
-	return fmt.Errorf("invalid JSON at byte %d: found %q, expected %s", s.offset, c, want)
+	return fmt.Errorf("invalid JSON at byte %d: found %q, expected %s", s.offset(), c, want)
 }

@@ -2,6 +2,7 @@ package chrome
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,13 +20,19 @@ type Span struct {
 // Spans gathers the spans among a file's events.
 type Spans struct {
 	Losses model.Losses
+	// Keep, if set, is lent each span in place of Finish's returning it.
+	Keep func(Span)
 
 	whole []Span
-	edges []edge
+	edges map[string][]edge // by thread
+	names []string
+	ids   map[string]int32 // into names
 }
 
+// An edge is a B or an E event.
 type edge struct {
-	Span  // with no End
+	at    model.Time
+	name  int32
 	opens bool
 }
 
@@ -34,49 +41,65 @@ func (s *Spans) Event(e *Event) {
 	if e.Phase != "X" && e.Phase != "B" && e.Phase != "E" {
 		return
 	}
-	start, end, ok := e.Times()
-	span := Span{start, end, strings.Clone(e.Name), e.Thread()}
-	switch {
+	switch start, end, ok := e.Times(); {
 	case !ok:
 		s.Losses[model.BadTime]++
-	case e.Phase != "X":
-		s.edges = append(s.edges, edge{span, e.Phase == "B"})
+	case e.Phase == "X":
+		s.keep(Span{start, end, e.Name, e.Thread()})
 	default:
-		s.keep(span)
+		name := s.intern(e.Name)
+		s.edges[e.Thread()] = append(s.edges[e.Thread()], edge{start, name, e.Phase == "B"})
 	}
 }
 
+// intern numbers the names; the empty one is 0.
+func (s *Spans) intern(name string) int32 {
+	if s.ids == nil {
+		s.names, s.ids, s.edges = []string{""}, map[string]int32{"": 0}, map[string][]edge{}
+	}
+	id, ok := s.ids[name]
+	if !ok {
+		id, s.names = int32(len(s.names)), append(s.names, strings.Clone(name))
+		s.ids[s.names[id]] = id
+	}
+	return id
+}
+
 func (s *Spans) keep(span Span) {
-	if s.Losses.Admit(span.Start, span.End) {
+	switch {
+	case !s.Losses.Admit(span.Start, span.End):
+	case s.Keep != nil:
+		s.Keep(span)
+	default:
+		id := s.intern(span.Name)
+		span.Name = s.names[id]
 		s.whole = append(s.whole, span)
 	}
 }
 
 // Finish returns the spans by thread and start, each before those inside it.
 func (s *Spans) Finish() []Span {
-	order := func(a, b Span) int { return cmp.Or(strings.Compare(a.Thread, b.Thread), cmp.Compare(a.Start, b.Start)) }
-	slices.SortStableFunc(s.edges, func(a, b edge) int { return order(a.Span, b.Span) })
-	for rest := s.edges; len(rest) > 0; {
-		n := leading(rest, func(e edge) bool { return e.Thread == rest[0].Thread })
-		s.pair(rest[:n])
-		rest = rest[n:]
+	for _, thread := range slices.Sorted(maps.Keys(s.edges)) {
+		slices.SortStableFunc(s.edges[thread], func(a, b edge) int { return cmp.Compare(a.at, b.at) })
+		s.pair(thread, s.edges[thread])
+		delete(s.edges, thread)
 	}
 	slices.SortFunc(s.whole, func(a, b Span) int {
-		return cmp.Or(order(a, b), cmp.Compare(b.End, a.End), strings.Compare(a.Name, b.Name))
+		return cmp.Or(strings.Compare(a.Thread, b.Thread), cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), strings.Compare(a.Name, b.Name))
 	})
 	return s.whole
 }
 
 // pair joins the ordered edges of one thread. An end closes the latest begin of
 // its name; one with no name, or an unknown one, closes the latest of all.
-func (s *Spans) pair(edges []edge) {
-	open := map[string][]*edge{} // by name, and all of them under ""
-	closeLatest := func(name string, at model.Time) bool {
+func (s *Spans) pair(thread string, edges []edge) {
+	open := map[int32][]*edge{} // by name, and all of them under 0
+	closeLatest := func(name int32, at model.Time) bool {
 		for list := open[name]; len(list) > 0; list = open[name] {
 			begin := list[len(list)-1]
 			if open[name] = list[:len(list)-1]; begin.opens {
-				begin.opens, begin.End = false, at
-				s.keep(begin.Span)
+				begin.opens = false
+				s.keep(Span{begin.at, at, s.names[begin.name], thread})
 				return true
 			}
 		}
@@ -84,23 +107,23 @@ func (s *Spans) pair(edges []edge) {
 	}
 	unpaired := len(edges)
 	for len(edges) > 0 {
-		now := edges[0].Start
-		n := leading(edges, func(e edge) bool { return e.Start == now })
-		var early []string // ends that may have been written before their begins
+		now := edges[0].at
+		n := leading(edges, func(e edge) bool { return e.at == now })
+		var early []int32 // ends that may have been written before their begins
 		for i := range edges[:n] {
 			switch e := &edges[i]; {
 			case e.opens:
-				if open[""] = append(open[""], e); e.Name != "" {
-					open[e.Name] = append(open[e.Name], e)
+				if open[0] = append(open[0], e); e.name != 0 {
+					open[e.name] = append(open[e.name], e)
 				}
-			case closeLatest(e.Name, now):
+			case closeLatest(e.name, now):
 				unpaired -= 2
 			default:
-				early = append(early, e.Name)
+				early = append(early, e.name)
 			}
 		}
 		for _, name := range early {
-			if closeLatest(name, now) || closeLatest("", now) {
+			if closeLatest(name, now) || closeLatest(0, now) {
 				unpaired -= 2
 			}
 		}

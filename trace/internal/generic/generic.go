@@ -2,7 +2,7 @@
 package generic
 
 import (
-	"slices"
+	"iter"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/chrome"
@@ -13,35 +13,60 @@ const caveat = "The trace's producer is unknown, and so is what its spans mean. 
 
 // Producer accepts any file that has events.
 var Producer = chrome.Producer{
-	Fits: func(_ *chrome.File, events []chrome.Event) bool {
-		return slices.ContainsFunc(events, func(e chrome.Event) bool { return e.Phase != "" })
+	Fits: func(_ *chrome.File, events iter.Seq[*chrome.Event]) bool {
+		for e := range events {
+			if e.Phase != "" {
+				return true
+			}
+		}
+		return false
 	},
-	Start: func(run *model.Run) chrome.Consumer { return &reader{chrome.Spans{Losses: run.Losses}, run} },
+	Start: func(run *model.Run) chrome.Consumer {
+		r := &reader{run: run, b: model.NewBuilder(run.Losses), labels: map[string]model.LabelID{}}
+		r.Spans = chrome.Spans{Losses: run.Losses, Keep: r.keep}
+		return r
+	},
 }
 
 type reader struct {
 	chrome.Spans
-	run *model.Run
+	run    *model.Run
+	b      *model.Builder
+	labels map[string]model.LabelID
+}
+
+func (r *reader) keep(s chrome.Span) {
+	if s.Start == s.End {
+		return
+	}
+	label, ok := r.labels[s.Name]
+	if !ok {
+		label = r.b.Label(model.Label{Name: s.Name, Op: s.Name})
+		r.labels[r.b.Labels[label].Name] = label
+	}
+	r.b.Add(model.Span{Start: s.Start, End: s.End, Kind: model.HostOp, Label: label, Lane: r.b.Lane(model.Lane{Name: s.Thread, Device: model.Host})})
 }
 
 func (r *reader) Finish(*chrome.File) error {
-	b := model.NewBuilder(r.run.Losses)
-	b.Recording = model.Recording{Recorder: "Chrome trace", Caveat: caveat, WholeMicros: true, Basis: [model.NumBuckets]model.Basis{
+	r.Spans.Finish()
+	r.run.Format = "chrome"
+	t, err := r.b.Finish()
+	if err != nil {
+		return err
+	}
+	t.Recording = model.Recording{Recorder: "Chrome trace", Caveat: caveat, WholeMicros: true, Basis: [model.NumBuckets]model.Basis{
 		model.Compute: model.Estimated, model.HostTime: model.Estimated, model.Idle: model.Estimated,
 		model.Memcpy: model.Unrecorded, model.Launch: model.Unrecorded,
 	}}
-	spans := slices.DeleteFunc(r.Spans.Finish(), func(s chrome.Span) bool { return s.Start == s.End })
-	for i, s := range spans {
-		kind := model.HostOp
-		if next := spans[min(i+1, len(spans)-1)]; i+1 < len(spans) && next.Thread == s.Thread && next.End <= s.End {
-			kind = model.Call
+	previous := make([]*model.Span, len(t.Lanes))
+	for i := range t.Spans {
+		s := &t.Spans[i]
+		if outer := previous[s.Lane]; outer != nil && s.End <= outer.End {
+			outer.Kind = model.Call
 		}
-		b.WholeMicros = b.WholeMicros && (s.End-s.Start)%model.Microsecond == 0
-		b.Add(model.Span{
-			Start: s.Start, End: s.End, Kind: kind,
-			Label: b.Label(model.Label{Name: s.Name, Op: s.Name}), Lane: b.Lane(model.Lane{Name: s.Thread, Device: model.Host}),
-		})
+		previous[s.Lane] = s
+		t.WholeMicros = t.WholeMicros && (s.End-s.Start)%model.Microsecond == 0
 	}
-	r.run.Format = "chrome"
-	return b.FinishInto(r.run)
+	r.run.Timelines = append(r.run.Timelines, t)
+	return nil
 }

@@ -9,38 +9,14 @@ import (
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/activity"
 	"github.com/tracegap/tracegap/trace/internal/chrome"
-	"github.com/tracegap/tracegap/trace/internal/names"
 )
 
 // Producer reads what torch.profiler exports.
 var Producer = chrome.Producer{
 	Wrote: wrote,
-	Start: func(run *model.Run) chrome.Consumer { return &reader{run: run, log: activity.NewLog(run.Losses)} },
-}
-
-type category uint8
-
-const (
-	unknown category = iota
-	op
-	opOrScope // until 2022, ops and annotations shared a category
-	scope
-	call
-	kernel
-	transfer
-	overhead
-	restated // repeats other events' time, or spans the whole trace
-)
-
-// categories has the names of today, and those of 2021.
-var categories = map[string]category{
-	"cpu_op": op, "Operator": opOrScope, "operator": opOrScope,
-	"user_annotation": scope, "python_function": scope,
-	"cuda_runtime": call, "cuda_driver": call, "Runtime": call, "runtime": call,
-	"kernel": kernel, "Kernel": kernel,
-	"gpu_memcpy": transfer, "gpu_memset": transfer, "Memcpy": transfer, "Memset": transfer,
-	"overhead":  overhead,
-	"cuda_sync": restated, "cuda_event": restated, "gpu_user_annotation": restated, "cuda_profiler_range": restated, "Trace": restated,
+	Start: func(run *model.Run) chrome.Consumer {
+		return &reader{run: run, log: activity.NewLog(run.Losses), categories: map[string]*namespace{}}
+	},
 }
 
 var lossCategory = model.Loss{Name: "unknown_category", Meaning: "event given no time: its category is not one of PyTorch's for a CPU, CUDA or ROCm"}
@@ -51,20 +27,34 @@ func wrote(e *chrome.Event) bool {
 	if c := categories[e.Category]; c == unknown || c == restated {
 		return false
 	}
-	return strings.Contains(e.Category, "_") || e.Args.Get("correlation").Exists() || e.Args.Get("External id").Exists() ||
-		e.Category == "kernel" && e.Args.Get("stream").Exists()
+	return strings.Contains(e.Category, "_") || e.Arg("correlation") != "" || e.Arg("External id") != "" ||
+		e.Category == "kernel" && e.Arg("stream") != ""
 }
 
 type reader struct {
 	run *model.Run
 	log *activity.Log
 
+	// What a name means is worked out once.
+	categories map[string]*namespace
+	last       *namespace
+
 	otherDevice bool
 }
 
+// A namespace holds the names of one category.
+type namespace struct {
+	name string
+	category
+	meanings map[string]*meaning
+}
+
 func (r *reader) Event(e *chrome.Event) {
-	c := categories[e.Category]
-	if e.Phase != "X" || c == restated {
+	if e.Phase != "X" {
+		return
+	}
+	space := r.namespace(e.Category)
+	if space.category == restated {
 		return
 	}
 	start, end, ok := e.Times()
@@ -72,68 +62,70 @@ func (r *reader) Event(e *chrome.Event) {
 		r.run.Losses[model.BadTime]++
 		return
 	}
-	out := activity.Event{Start: start, End: end, Lane: activity.Thread(e.Thread()), Label: model.Label{Name: e.Name}}
-	switch c {
-	case call:
-		out.Role = activity.API
-		out.Kind, _ = names.APICall(e.Name)
-		out.ID.Correlation = e.Args.Get("correlation").Int()
+	if !r.run.Losses.Admit(start, end) {
+		return
+	}
+	m := space.meanings[e.Name]
+	if m == nil {
+		name := strings.Clone(e.Name)
+		m = describe(name, space.category)
+		space.meanings[name] = m
+	}
+	lane, id := activity.Thread(e.Thread()), activity.ID{}
+	switch space.category {
 	case kernel, transfer:
-		describeWork(e, c, &out)
-	case overhead:
-		out.Class = activity.Is(model.Profiler)
-	default:
-		if out.Class = hostClass(e.Name, c); out.Role != activity.Fixed {
-			out.Label.Op, out.Label.Type, out.Label.Inputs = e.Name, e.Name, inputs(e)
-		}
-		if c == unknown && out.Kind == model.Scope {
+		lane.Device = device(e)
+		fallthrough
+	case call:
+		id.Correlation, _ = e.IntArg("correlation")
+	case unknown:
+		if m.Kind == model.Scope {
 			r.run.Losses[lossCategory]++
 			r.otherDevice = r.otherDevice || strings.HasSuffix(e.Category, "_runtime")
 		}
+	default:
 	}
-	r.log.Add(out)
+	r.log.Put(m.Class, start, end, r.log.Lane(lane), r.label(m, e), id)
 }
 
-// shapedOps are those whose shapes tell one workload from another.
-var shapedOps = names.Set{"aten::convolution", "aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm"}
-
-// inputs returns what record_shapes says of an op's first two inputs, or "".
-func inputs(e *chrome.Event) string {
-	if !shapedOps.Has(e.Name) {
-		return ""
-	}
-	dims := cmp.Or(e.Args.Get("Input Dims.[0,1]|@ugly").Raw, e.Args.Get("Input dims.[0,1]|@ugly").Raw)
-	if dims == "" || dims == "[]" {
-		return ""
-	}
-	return e.Args.Get("Input type.0").Str + dims
-}
-
-func hostClass(name string, c category) activity.Class {
-	switch kind := names.TorchScopes.Find(name, model.HostOp); {
-	case kind != model.HostOp:
-		return activity.Is(kind)
-	case c == op, c == opOrScope && (strings.Contains(name, "::") || strings.Contains(name, "Backward")):
-		return activity.As(activity.Op)
-	case c == opOrScope:
-		return activity.As(activity.Wrapper)
-	}
-	return activity.Is(model.Scope)
-}
-
-func describeWork(e *chrome.Event, c category, out *activity.Event) {
-	out.Class = activity.Is(names.Kernel(e.Name))
-	if c == transfer {
-		out.Kind = names.Copy(e.Name)
-	}
-	if out.Kind.IsCopy() {
-		out.Label = model.Label{
-			Name: names.CopyName(out.Kind, e.Name), Bytes: max(0, e.Args.Get("bytes").Int()), Pageable: strings.Contains(e.Name, "Pageable"),
+func (r *reader) namespace(category string) *namespace {
+	if r.last == nil || r.last.name != category {
+		if r.last = r.categories[category]; r.last == nil {
+			r.last = &namespace{strings.Clone(category), categories[category], map[string]*meaning{}}
+			r.categories[r.last.name] = r.last
 		}
 	}
-	device, _ := strconv.Atoi(cmp.Or(e.Args.Get("device").String(), e.PID))
-	out.Lane.Device = max(0, device)
-	out.ID.Correlation = e.Args.Get("correlation").Int()
+	return r.last
+}
+
+// label completes m's label with what e's arguments say.
+func (r *reader) label(m *meaning, e *chrome.Event) model.LabelID {
+	switch label := m.label; {
+	case m.Kind.IsCopy():
+		bytes, _ := e.IntArg("bytes")
+		label.Bytes = max(0, bytes)
+		return r.log.Label(label)
+	case m.byInputs != nil:
+		dims, types := cmp.Or(e.Arg("Input Dims"), e.Arg("Input dims")), e.Arg("Input type")
+		id, ok := m.byInputs[dims+types]
+		if !ok {
+			label.Inputs = inputs(dims, types)
+			id = r.log.Label(label)
+			m.byInputs[strings.Clone(dims+types)] = id
+		}
+		return id
+	case m.id == 0:
+		m.id = r.log.Label(label)
+	}
+	return m.id
+}
+
+func device(e *chrome.Event) int {
+	n, ok := e.IntArg("device")
+	if !ok {
+		n, _ = strconv.ParseInt(e.PID, 10, 64)
+	}
+	return int(max(0, n))
 }
 
 func (r *reader) Finish(f *chrome.File) error {

@@ -33,7 +33,7 @@ func (t *timeline) lane(pid string) *lane {
 func (t *timeline) Event(e *chrome.Event) {
 	switch {
 	case e.Phase == "M" && e.Name == "process_name":
-		*t.lane(e.PID) = *parseLane(strings.TrimSuffix(e.Args.Get("name").Str, " Compute"))
+		*t.lane(e.PID) = *parseLane(strings.Clone(strings.TrimSuffix(e.Args.Get("name").Str, " Compute")))
 	case isOp(e):
 		start, end, ok := e.Times()
 		if !ok {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -84,7 +85,7 @@ type profile struct {
 func (p *profile) Event(e *chrome.Event) {
 	value := gjson.Get(e.Raw, "averageMs")
 	if mean, ok := millis(value.String()); ok {
-		p.layers = append(p.layers, layer(e.Name, mean))
+		p.layers = append(p.layers, layer(strings.Clone(e.Name), mean))
 	} else if !gjson.Get(e.Raw, "count").Exists() { // the first element only counts the queries
 		p.run.Losses[model.BadTime]++
 	}

@@ -1,7 +1,7 @@
 package tvm
 
 import (
-	"slices"
+	"iter"
 
 	"github.com/tidwall/gjson"
 
@@ -12,7 +12,7 @@ import (
 
 // Report reads the result of Report.json().
 var Report = chrome.Producer{
-	Fits: func(f *chrome.File, _ []chrome.Event) bool {
+	Fits: func(f *chrome.File, _ iter.Seq[*chrome.Event]) bool {
 		return f.Members["calls"].IsArray() && (f.Members["device_metrics"].IsObject() || f.Members["calls"].Get("0.Name.string").Exists())
 	},
 	Start: func(run *model.Run) chrome.Consumer { return report{run} },
@@ -56,15 +56,16 @@ var DebugTrace = chrome.Producer{
 }
 
 // isDebugTrace looks for bare pairs on thread 1 of process 1, end to end from time 0.
-func isDebugTrace(f *chrome.File, events []chrome.Event) bool {
-	if len(events) == 0 || f.Members["displayTimeUnit"].Str != "ns" && !f.Cut || slices.ContainsFunc(events, func(e chrome.Event) bool {
-		return e.Phase != "B" && e.Phase != "E" || e.Thread() != "1/1" || e.Category != "" || e.Args.Exists()
-	}) {
+func isDebugTrace(f *chrome.File, events iter.Seq[*chrome.Event]) bool {
+	if f.Members["displayTimeUnit"].Str != "ns" && !f.Cut {
 		return false
 	}
 	spans := chrome.Spans{Losses: model.Losses{}}
-	for i := range events {
-		spans.Event(&events[i])
+	for e := range events {
+		if e.Phase != "B" && e.Phase != "E" || e.Thread() != "1/1" || e.Category != "" || e.Args.Exists() {
+			return false
+		}
+		spans.Event(e)
 	}
 	var end model.Time
 	for _, s := range spans.Finish() {

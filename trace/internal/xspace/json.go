@@ -48,9 +48,9 @@ func (v *viewer) line(e *chrome.Event) *line {
 func (v *viewer) Event(e *chrome.Event) {
 	switch {
 	case e.Phase == "M" && e.Name == "process_name":
-		v.line(e).plane.name = e.Args.Get("name").Str
+		v.line(e).plane.name = strings.Clone(e.Args.Get("name").Str)
 	case e.Phase == "M" && e.Name == "thread_name":
-		v.line(e).name = e.Args.Get("name").Str
+		v.line(e).name = strings.Clone(e.Args.Get("name").Str)
 	case e.Phase == "X":
 		start, end, ok := e.Times()
 		if !ok {
