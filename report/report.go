@@ -18,6 +18,11 @@ const (
 	ColorText Format = "color-text" // Text, with a terminal's colours
 	JSON      Format = "json"
 	Markdown  Format = "markdown" // as GitHub renders it
+
+	// The exports take an Analysis or a Gap, but no Comparison.
+
+	Pprof    Format = "pprof"    // the typical step, as a compressed profile
+	Perfetto Format = "perfetto" // the timeline, as a Chrome trace
 )
 
 // writers has each format's function, which is given a Result.
@@ -26,6 +31,8 @@ var writers = map[Format]func(w io.Writer, result any) error{
 	ColorText: func(w io.Writer, result any) error { return writePage(w, &terminal{color: true}, result) },
 	JSON:      writeJSON,
 	Markdown:  func(w io.Writer, result any) error { return writePage(w, &markdown{}, result) },
+	Pprof:     writePprof,
+	Perfetto:  writePerfetto,
 }
 
 // A Result is one run's analysis, one gap, or the gaps of several runs.

@@ -11,6 +11,7 @@ import (
 	"github.com/tracegap/tracegap/trace/internal/kineto"
 	"github.com/tracegap/tracegap/trace/internal/nsight"
 	"github.com/tracegap/tracegap/trace/internal/onnxruntime"
+	"github.com/tracegap/tracegap/trace/internal/reimport"
 	"github.com/tracegap/tracegap/trace/internal/source"
 	"github.com/tracegap/tracegap/trace/internal/stepstats"
 	"github.com/tracegap/tracegap/trace/internal/trtexec"
@@ -41,7 +42,7 @@ var formats = []format{
 	{xspace.Is, stream(xspace.Read)},
 	{stepstats.IsBinary, stream(stepstats.ReadBinary)},
 	{chrome.Is, stream(chrome.Reader(
-		stepstats.Timeline, xspace.Producer, onnxruntime.Producer, kineto.Producer,
+		reimport.Producer, stepstats.Timeline, xspace.Producer, onnxruntime.Producer, kineto.Producer,
 		trtexec.Times, trtexec.Profile, tvm.Report, tvm.DebugTrace, generic.Producer))},
 	{stepstats.IsText, stream(stepstats.ReadText)},
 	{trtexec.IsLog, stream(trtexec.ReadLog)},

@@ -1,0 +1,98 @@
+// Package perfetto defines what tracegap adds to a Chrome trace that it exports,
+// so that it can read the trace back. Viewers ignore the additions.
+//
+// An export begins with a metadata event whose args are a [Header], then one
+// for each [Timeline], and names each track with a [Track]. The trace's own
+// spans follow, in the category [SpanCategory] and with a [Span] as their args.
+package perfetto
+
+import (
+	"errors"
+
+	"github.com/tracegap/tracegap/internal/model"
+)
+
+// Version changes only when an older reader would misread an export.
+const Version = 1
+
+// The names of metadata events, and the category of spans.
+const (
+	HeaderEvent   = "tracegap_export"
+	TimelineEvent = "tracegap_timeline"
+	TrackEvent    = "thread_name"
+	SpanCategory  = "span"
+)
+
+// What an export holds.
+const (
+	OneTrace  = "trace"
+	OneBundle = "bundle"
+	TwoRuns   = "two runs"
+)
+
+// ErrNoTimeline is wrapped by the error for a run that cannot be exported.
+var ErrNoTimeline = errors.New("there is no timeline to export; --to pprof needs none")
+
+// A Header describes the whole export.
+type Header struct {
+	Version int      `json:"version"`
+	Holds   string   `json:"holds"`
+	Remarks []string `json:"remarks,omitempty"` // for people
+
+	Rank    string `json:"rank,omitempty"`
+	GPUName string `json:"gpu_name,omitempty"`
+	Losses  []Loss `json:"losses,omitempty"`
+}
+
+// A Loss is what the original's reader dropped or repaired.
+type Loss struct {
+	Name    string `json:"name"`
+	Meaning string `json:"meaning"`
+	Count   int    `json:"count"`
+}
+
+// A Timeline is a model.Timeline without its spans.
+type Timeline struct {
+	Index       int      `json:"index"`
+	Recorder    string   `json:"recorder"`
+	GPU         string   `json:"gpu"`   // one of GPUs
+	Basis       []string `json:"basis"` // by bucket
+	WholeMicros bool     `json:"whole_micros,omitempty"`
+	Coarse      bool     `json:"coarse,omitempty"`
+	Caveat      string   `json:"caveat,omitempty"`
+	Slack       int64    `json:"slack_ns,omitempty"`
+}
+
+// A Track shows some of a model.Lane's spans or, with no Lane, the ledger.
+type Track struct {
+	Name        string  `json:"name"`
+	Lane        *string `json:"lane,omitempty"`
+	Device      *int    `json:"device,omitempty"` // nil on the host
+	DeviceClock bool    `json:"device_clock,omitempty"`
+}
+
+// A Span is a model.Span's kind and label. Its args also have "link" and
+// "timeline", unless they are 0.
+type Span struct {
+	Kind     string  `json:"kind"`           // one of Kinds
+	Name     *string `json:"name,omitempty"` // if it is not the event's
+	Op       string  `json:"op,omitempty"`
+	Type     string  `json:"type,omitempty"`
+	Inputs   string  `json:"inputs,omitempty"`
+	Bytes    int64   `json:"bytes,omitempty"`
+	FLOPs    int64   `json:"flops,omitempty"`
+	Pageable bool    `json:"pageable,omitempty"`
+}
+
+// Kinds names each model.Kind.
+var Kinds = [model.NumKinds]string{
+	model.Kernel: "kernel", model.Collective: "collective",
+	model.CopyH2D: "copy h2d", model.CopyD2H: "copy d2h", model.CopyD2D: "copy d2d", model.CopyOther: "copy other",
+	model.CopyCall: "copy call", model.Alloc: "alloc", model.GC: "gc", model.Setup: "setup",
+	model.LaunchCall: "launch call", model.Dispatch: "dispatch", model.InputWait: "input wait", model.HostOp: "host op",
+	model.Prepare: "prepare", model.Fetch: "fetch", model.Call: "call", model.Sync: "sync", model.Profiler: "profiler",
+	model.Scope: "scope", model.Marker: "marker",
+}
+
+// GPUs names each model.GPU.
+var GPUs = [...]string{model.NoGPU: "none", model.GPUUnseen: "unseen", model.GPUUnaligned: "unaligned", model.GPUSeen: "seen"}
