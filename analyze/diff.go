@@ -26,6 +26,9 @@ func Diff(a, b *Analysis) *Gap {
 		Judgement:       step.judge(minGap), OfMean: mean.judge(minGap),
 		OutputsMatch: p.outputsMatch(), Audit: p.audit(),
 	}
+	if interval, ok := mean.interval(wallTime); ok {
+		g.MeanInterval = &interval
+	}
 	// Findings explain the first of the three gaps that has a verdict.
 	lead := evidence{g, step, g.Verdict}
 	if lead.verdict == Unclear && g.OfMean.Verdict != Unclear {

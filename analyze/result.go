@@ -145,7 +145,8 @@ type Gap struct {
 	// each detail, "overhead" and "caller". Both are nil with too few steps.
 	Intervals       map[string]Interval `json:"intervals"`
 	DetailIntervals map[string]Interval `json:"detail_intervals"`
-	Paired          bool                `json:"paired"` // the intervals are over paired rounds
+	MeanInterval    *Interval           `json:"mean_interval"` // of Mean.Wall
+	Paired          bool                `json:"paired"`        // the intervals are over paired rounds
 
 	Judgement            // of the typical step
 	OfMean    Judgement  `json:"of_mean"`

@@ -22,12 +22,17 @@ type analysisFlags struct {
 
 func (f *analysisFlags) register(cmd *cobra.Command) {
 	f.output.register(cmd)
+	f.registerSteps(cmd)
+	cmd.Flags().Var(latency{&f.options.Wall}, "wall", "the latency of a step as you measured it, such as 12.6s")
+	cmd.PreRunE = f.validate
+}
+
+// registerSteps adds the flags that export takes too.
+func (f *analysisFlags) registerSteps(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.options.Whole, "whole", false, "make the whole trace one step, warm-up included")
 	cmd.Flags().StringVar(&f.step, "step", "", "make a step of each host span that matches `REGEX`")
 	cmd.Flags().IntVar(&f.device, "device", 0, "count the work of GPU `N` alone")
-	cmd.Flags().Var(latency{&f.options.Wall}, "wall", "the latency of a step as you measured it, such as 12.6s")
 	cmd.MarkFlagsMutuallyExclusive("whole", "step")
-	cmd.PreRunE = f.validate
 }
 
 func (f *analysisFlags) validate(cmd *cobra.Command, args []string) (err error) {
@@ -97,6 +102,7 @@ func diffCommand() *cobra.Command {
 		}),
 	}
 	flags.register(cmd)
+	flags.output.registerGate(cmd)
 	cmd.Flags().Var(latency{&walls[0]}, "wall-a", "as --wall, for A alone")
 	cmd.Flags().Var(latency{&walls[1]}, "wall-b", "as --wall, for B alone")
 	cmd.Flags().StringVar(&via, "via", "", "split python-eager's gap at this `BUNDLE` of python")

@@ -20,6 +20,7 @@ import (
 const (
 	exitFailed      = 1
 	exitUsage       = 2
+	exitExceeded    = 3
 	exitInterrupted = 130
 )
 
@@ -35,25 +36,35 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func rootCommand(stdout, stderr io.Writer) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tracegap",
 		Short: "Explain why a model is slower in one language or runtime than in another",
 		Long: "tracegap splits the gap between two runs of a model into compute, memcpy,\n" +
 			"launch, host and idle time that add up.",
+		Example:       "  tracegap compare --install\n  tracegap diff before.json after.json --fail-over 5%",
+		Version:       describeVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(compareCommand(), captureCommand(), analyzeCommand(), diffCommand(), setupCommand(), doctorCommand())
-	root.SetArgs(args)
+	root.AddCommand(compareCommand(), captureCommand(), analyzeCommand(), diffCommand(), exportCommand(), setupCommand(), doctorCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.Flags().Bool("version", false, "print the version")
+	addCompletion(root)
+	return root
+}
 
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := rootCommand(stdout, stderr)
+	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	_, failed := errors.AsType[failure](err)
 	switch {
 	case err == nil:
 		return 0
+	case errors.Is(err, errExceeded):
+		return exitExceeded
 	case ctx.Err() != nil:
 		fmt.Fprintln(stderr, "tracegap: interrupted")
 		return exitInterrupted

@@ -25,7 +25,10 @@ func oneOf(choices []string) string {
 }
 
 // outputFlags say how and where a report is written.
-type outputFlags struct{ format, path string }
+type outputFlags struct {
+	format, path string
+	written      any // the result, for the gate
+}
 
 func (o *outputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.format, "format", string(report.Text), oneOf(reportFormats))
@@ -57,7 +60,11 @@ func writeReport[R report.Result](cmd *cobra.Command, o *outputFlags, result R) 
 	if format == report.Text && !o.toFile() && wantsColor(cmd.OutOrStdout()) {
 		format = report.ColorText
 	}
-	write := func(w io.Writer) error { return report.Write(w, format, result) }
+	o.written = result
+	return o.write(cmd, func(w io.Writer) error { return report.Write(w, format, result) })
+}
+
+func (o *outputFlags) write(cmd *cobra.Command, write func(io.Writer) error) error {
 	if o.toFile() {
 		return atomicfile.Write(o.path, write)
 	}

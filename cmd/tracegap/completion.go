@@ -1,0 +1,115 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tracegap/tracegap/internal/choices"
+)
+
+// pathValues are the names that help gives to values which are paths. For
+// other values, a shell should not offer files.
+var pathValues = []string{"FILE", "BUNDLE", "A", "PYTHON", "LIBRARY", "JARS"}
+
+// addCompletion adds the commands help and completion, and tells the shell what
+// the other commands take. The output of root must be set by now.
+func addCompletion(root *cobra.Command) {
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "compare":
+			cmd.ValidArgsFunction = completeRunner
+		case "capture":
+			cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, word string) ([]string, cobra.ShellCompDirective) {
+				if len(args) > 0 {
+					return nil, cobra.ShellCompDirectiveNoFileComp
+				}
+				return completeRunner(cmd, args, word)
+			}
+		case "setup":
+			cmd.ValidArgsFunction = fixed(slices.Sorted(maps.Keys(choices.Runners())))
+		case "doctor":
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
+		}
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if complete := flagCompletion(f); complete != nil {
+				_ = cmd.RegisterFlagCompletionFunc(f.Name, complete) // a command's own comes first
+			}
+		})
+	}
+
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	examples := map[string]string{
+		"help":       "tracegap help diff",
+		"completion": "source <(tracegap completion bash)",
+		"bash":       "source <(tracegap completion bash)",
+		"zsh":        "source <(tracegap completion zsh)",
+		"fish":       "tracegap completion fish | source",
+		"powershell": "tracegap completion powershell | Out-String | Invoke-Expression",
+	}
+	for _, cmd := range root.Commands() {
+		for _, c := range append([]*cobra.Command{cmd}, cmd.Commands()...) {
+			if example, ok := examples[c.Name()]; ok {
+				c.Example = "  " + example
+			}
+		}
+	}
+}
+
+// flagCompletion returns nil for a flag that takes a file, or no value.
+func flagCompletion(f *pflag.Flag) cobra.CompletionFunc {
+	value, _ := pflag.UnquoteUsage(f)
+	switch {
+	case f.Name == "format":
+		return fixed(reportFormats)
+	case f.Name == "to":
+		return fixed(exportFormats)
+	case f.Name == "model":
+		return func(_ *cobra.Command, _ []string, word string) ([]string, cobra.ShellCompDirective) {
+			return starting(word, []string{"resnet50", "resnet18"}), cobra.ShellCompDirectiveDefault
+		}
+	case value == "DIR":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	case value == "" || slices.Contains(pathValues, value) || strings.Contains(value, "FILE"):
+		return nil
+	}
+	return cobra.NoFileCompletions
+}
+
+func fixed(values []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, word string) ([]string, cobra.ShellCompDirective) {
+		return starting(word, values), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func starting(word string, values []string) []string {
+	return slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !strings.HasPrefix(v, word) })
+}
+
+// completeRunner completes a runner's name or, after a colon, its last option.
+func completeRunner(_ *cobra.Command, _ []string, word string) ([]string, cobra.ShellCompDirective) {
+	runners := choices.Runners()
+	name, given, hasOptions := strings.Cut(word, ":")
+	if !hasOptions {
+		return starting(word, slices.Sorted(maps.Keys(runners))), cobra.ShellCompDirectiveNoFileComp
+	}
+	earlier := given[:strings.LastIndex(given, ",")+1]
+	var words []string
+	for option, values := range runners[name] {
+		if strings.Contains(","+earlier, ","+option+"=") {
+			continue
+		}
+		if values == nil {
+			values = []string{""}
+		}
+		for _, value := range values {
+			words = append(words, name+":"+earlier+option+"="+value)
+		}
+	}
+	slices.Sort(words)
+	return starting(word, words), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracegap/tracegap/analyze"
+	"github.com/tracegap/tracegap/internal/perfetto"
+	"github.com/tracegap/tracegap/internal/plain"
+	"github.com/tracegap/tracegap/report"
+)
+
+// exportFormats are the values of --to.
+var exportFormats = []string{string(report.Pprof), string(report.Perfetto)}
+
+func exportCommand() *cobra.Command {
+	var flags analysisFlags
+	var to, base string
+	cmd := &cobra.Command{
+		Use:   "export TRACE --to pprof|perfetto [--base A] -o FILE",
+		Short: "Write a run as a flame graph for pprof, or a timeline for Perfetto",
+		Long: "Write a run for another viewer:\n" +
+			"  pprof     the typical step by bucket, detail, name scope and op;\n" +
+			"            with --base, the gap\n" +
+			"  perfetto  the timeline as Chrome JSON, with the ledger as a track;\n" +
+			"            with --base, both runs aligned",
+		Example: "  tracegap export java.tgap --base python.tgap --to pprof -o gap.pb.gz\n" +
+			"  tracegap export run_metadata.pb --to perfetto -o timeline.json",
+		Args: cobra.ExactArgs(1),
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case !slices.Contains(exportFormats, to):
+				return fmt.Errorf("--to takes %s", oneOf(exportFormats))
+			case !flags.output.toFile() && isTerminal(cmd.OutOrStdout()):
+				return errors.New("name the export's file with -o")
+			case cmd.Flags().Changed("base") && base == "":
+				return errors.New("--base takes a trace")
+			case base != "":
+				args = []string{base, args[0]}
+			}
+			return flags.validate(cmd, args)
+		},
+		RunE: work(func(cmd *cobra.Command, args []string) error {
+			run, err := analyzeFile(cmd, args[0], flags.options)
+			if err != nil {
+				return err
+			}
+			if base == "" {
+				return export(cmd, &flags.output, to, run, run.Warnings)
+			}
+			a, err := analyzeFile(cmd, base, flags.options)
+			if err != nil {
+				return err
+			}
+			gap := analyze.Diff(a, run)
+			return export(cmd, &flags.output, to, gap, warningsOf(gap))
+		}),
+	}
+	flags.output.format = string(report.Text) // unused, but it is validated with the rest
+	flags.registerSteps(cmd)
+	cmd.Flags().StringVar(&to, "to", "", "`VIEWER`: "+oneOf(exportFormats))
+	cmd.Flags().StringVar(&base, "base", "", "set TRACE against the trace `A`, as diff A TRACE does")
+	cmd.Flags().StringVarP(&flags.output.path, "output", "o", "", "write the export to `FILE`")
+	return cmd
+}
+
+func export[R report.Result](cmd *cobra.Command, o *outputFlags, to string, result R, warnings []string) error {
+	var refusal error // is about the trace, not about the file being written
+	err := o.write(cmd, func(w io.Writer) error {
+		err := report.Write(w, report.Format(to), result)
+		if errors.Is(err, perfetto.ErrNoTimeline) {
+			refusal = err
+		}
+		return err
+	})
+	if err != nil {
+		return cmp.Or(refusal, err)
+	}
+	for _, w := range warnings {
+		cmd.PrintErrln("Warning:", plain.Line(w))
+	}
+	return nil
+}
+
+// warningsOf lists the reasons to distrust a gap.
+func warningsOf(g *analyze.Gap) []string {
+	warnings := slices.Clone(g.Warnings)
+	for _, w := range g.A.Warnings {
+		warnings = append(warnings, "(A) "+w)
+	}
+	for _, w := range g.B.Warnings {
+		warnings = append(warnings, "(B) "+w)
+	}
+	return warnings
+}
