@@ -13,7 +13,7 @@ import (
 )
 
 func readBundle(ctx context.Context, z *zip.Reader, run *model.Run) (err error) {
-	if run.Capture, err = bundle.Read(z); err != nil {
+	if run.Capture, err = bundle.Read(z, run.Budget); err != nil {
 		return err
 	}
 	for _, it := range run.Capture.Iterations {
@@ -35,7 +35,7 @@ func readEntry(ctx context.Context, z *zip.Reader, name string, run *model.Run) 
 		return plain.Cause(err)
 	}
 	defer f.Close()
-	src, err := source.Open(ctx, f)
+	src, err := source.Open(ctx, f, run.Budget)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/plain"
 	"github.com/tracegap/tracegap/trace/internal/chrome"
@@ -19,7 +21,13 @@ import (
 // maxListed keeps the list of a folder's runs to a line that can be read.
 const maxListed = 16
 
-var errNoTrace = errors.New("holds no trace that tracegap reads")
+// largeFile is the size from which a file is worth a glance before it is read.
+const largeFile = 1 << 20
+
+var (
+	errNoTrace = errors.New("holds no trace that tracegap reads")
+	errUnread  = errors.New("not read, as the folder holds other runs")
+)
 
 // notTraces are the errors of files that may lie beside traces.
 var notTraces = []error{errForeign, errNoTrace, chrome.ErrForeign, nsight.ErrForeign, source.ErrEmpty, model.ErrNoSpans}
@@ -29,25 +37,38 @@ type folder struct {
 	files fs.FS
 	kind  string // what to call it
 	depth int    // the number of zips around its files
+
+	budget *limit.Budget
+	tally  *tally // nil in a zip, whose own bytes are tallied
 }
 
 // A member is a file of a folder, with its content or the reason that it has none.
 type member struct {
 	path string
+	size int64
 	run  *model.Run
 	err  error
 }
 
 func (f folder) read(ctx context.Context, run *model.Run) error {
-	paths, err := f.list()
+	files, err := f.list(ctx)
 	if err != nil {
 		return err
 	}
+	// There is no call to read gigabytes only to ask which of them is meant.
+	unread := f.rivals(ctx, files)
 	var traces, others []member
-	for _, p := range paths {
-		m := f.open(ctx, p)
+	for _, m := range files {
+		if m.run = (&model.Run{Losses: model.Losses{}, Budget: f.budget}); unread[m.path] {
+			m.err = errUnread
+		} else {
+			m.err = f.open(m.path, func(r io.Reader) error { return readFile(ctx, r, m.path, m.run, f.depth) })
+		}
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if over, ok := errors.AsType[*limit.Error](m.err); ok {
+			return fmt.Errorf("%s: %w", m.path, over)
 		}
 		if slices.ContainsFunc(notTraces, func(err error) bool { return errors.Is(m.err, err) }) {
 			others = append(others, m)
@@ -73,43 +94,89 @@ func (f folder) read(ctx context.Context, run *model.Run) error {
 
 // list returns the regular files in order, but for hidden ones and those that
 // restate another.
-func (f folder) list() (paths []string, err error) {
+func (f folder) list(ctx context.Context) (files []member, err error) {
 	err = fs.WalkDir(f.files, ".", func(p string, d fs.DirEntry, err error) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", p, plain.Cause(err))
 		}
-		hidden := p != "." && (strings.HasPrefix(d.Name(), ".") || d.Name() == "__MACOSX")
-		if hidden && d.IsDir() {
+		if p == "." {
+			return nil
+		}
+		if f.tally != nil { // a zip's entries are counted already
+			if err := f.budget.Spend(limit.Entries, 1); err != nil {
+				return err
+			}
+		}
+		hidden := strings.HasPrefix(d.Name(), ".") || d.Name() == "__MACOSX"
+		switch {
+		case hidden && d.IsDir():
 			return fs.SkipDir
+		case hidden, d.IsDir():
+		default:
+			if info, err := fs.Stat(f.files, p); err != nil {
+				files = append(files, member{path: p}) // opening it gives the error
+			} else if info.Mode().IsRegular() {
+				files = append(files, member{path: p, size: info.Size()})
+			}
 		}
-		if info, err := fs.Stat(f.files, p); !hidden && (err != nil || info.Mode().IsRegular()) {
-			paths = append(paths, p)
-		}
-		return nil
+		return ctx.Err()
 	})
 	restated := map[string]bool{}
-	for _, p := range paths {
-		if stem, ok := strings.CutSuffix(p, ".xplane.pb"); ok {
+	for _, m := range files {
+		if stem, ok := strings.CutSuffix(m.path, ".xplane.pb"); ok {
 			restated[stem+".trace.json.gz"], restated[stem+".trace.json"] = true, true
-			restated[path.Join(path.Dir(p), "perfetto_trace.json.gz")] = true
+			restated[path.Join(path.Dir(m.path), "perfetto_trace.json.gz")] = true
 		}
-		if stem, ok := strings.CutSuffix(p, ".sqlite"); ok {
+		if stem, ok := strings.CutSuffix(m.path, ".sqlite"); ok {
 			restated[stem+".nsys-rep"], restated[stem+".qdrep"] = true, true
 		}
 	}
-	return slices.DeleteFunc(paths, func(p string) bool { return restated[p] }), err
+	files = slices.DeleteFunc(files, func(m member) bool { return restated[m.path] })
+	if f.tally != nil {
+		for _, m := range files {
+			f.tally.size += m.size
+		}
+	}
+	return files, err
 }
 
-func (f folder) open(ctx context.Context, p string) member {
-	m := member{path: p, run: &model.Run{Losses: model.Losses{}}}
+// rivals returns the large files that begin as traces, if their names alone show
+// them to be of several runs.
+func (f folder) rivals(ctx context.Context, files []member) map[string]bool {
+	var large []member
+	found := map[string]bool{}
+	for _, m := range files {
+		if m.size >= largeFile && f.beginsAsTrace(ctx, m.path) {
+			m.err, found[m.path] = errUnread, true
+			large = append(large, m)
+		}
+	}
+	if len(groupRuns(large)) < 2 {
+		return nil
+	}
+	return found
+}
+
+func (f folder) beginsAsTrace(ctx context.Context, p string) bool {
 	file, err := f.files.Open(p)
 	if err != nil {
-		m.err = plain.Cause(err)
-		return m
+		return false
 	}
 	defer file.Close()
-	m.err = readFile(ctx, file, p, m.run, f.depth)
-	return m
+	src, err := source.Open(ctx, file, &limit.Budget{Raised: f.budget.Raised})
+	return err == nil && isSurelyTrace(src.Prefix)
+}
+
+func (f folder) open(p string, read func(io.Reader) error) error {
+	file, err := f.files.Open(p)
+	if err != nil {
+		return plain.Cause(err)
+	}
+	defer file.Close()
+	if f.tally == nil {
+		return read(file)
+	}
+	return read(source.NewInput(file, f.budget, f.tally.advance))
 }
 
 func (f folder) askWhich(runs [][]member) error {

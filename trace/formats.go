@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -39,7 +40,7 @@ func stream(read func(io.Reader, *model.Run) error) reader {
 var formats = []format{
 	{nsight.Is, nsight.Read},
 	{nsight.IsReport, func(context.Context, *source.Source, *model.Run) error { return nsight.ErrReport }},
-	{xspace.Is, stream(xspace.Read)},
+	{xspace.Is, xspace.Read},
 	{stepstats.IsBinary, stream(stepstats.ReadBinary)},
 	{chrome.Is, stream(chrome.Reader(
 		reimport.Producer, stepstats.Timeline, xspace.Producer, onnxruntime.Producer, kineto.Producer,
@@ -50,12 +51,21 @@ var formats = []format{
 	{tvm.IsCSV, stream(tvm.ReadCSV)},
 }
 
+// isSurelyTrace reports whether prefix alone tells a trace from other JSON, zips and databases.
+func isSurelyTrace(prefix []byte) bool {
+	has := func(text string) bool { return bytes.Contains(prefix, []byte(text)) }
+	return xspace.Is(prefix) || stepstats.IsBinary(prefix) || stepstats.IsText(prefix) ||
+		chrome.Is(prefix) && has(`"ph"`) && (has(`"ts"`) || has(`"traceEvents"`)) ||
+		nsight.Is(prefix) && has("StringIds") ||
+		isZip(prefix) && has("manifest.json") && has("iterations.json")
+}
+
 var errForeign = errors.New("not a trace that tracegap reads (a .tgap bundle, a Chrome trace, " +
 	"or a profile from TensorFlow, JAX, PyTorch, ONNX Runtime, trtexec, TVM or Nsight Systems)")
 
 // read reads a zip or a bare trace. It is inside as many zips as depth says.
 func read(ctx context.Context, r io.Reader, run *model.Run, depth int) error {
-	src, err := source.Open(ctx, r)
+	src, err := source.Open(ctx, r, run.Budget)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func TestRoundTrip(t *testing.T) {
 	c := sample()
 	c.Outputs = []bundle.Output{{Sample: bundle.Floats{0.1, math.Inf(-1), math.NaN()}}}
 	z := write(t, c)
-	got, err := bundle.Read(z)
+	got, err := bundle.Read(z, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +68,7 @@ func TestReadRefusesUnusableIterations(t *testing.T) {
 	} {
 		c := sample()
 		spoil(&c.Iterations[0], &c.Iterations[1])
-		if _, err := bundle.Read(write(t, c)); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := bundle.Read(write(t, c), nil); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("error %v, want one with %q", err, cause)
 		}
 	}

@@ -2,6 +2,8 @@ package bundle
 
 import (
 	"archive/zip"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +11,8 @@ import (
 	"io/fs"
 	"slices"
 	"time"
+
+	"github.com/tracegap/tracegap/internal/limit"
 )
 
 const (
@@ -63,13 +67,23 @@ func Is(z *zip.Reader) bool {
 
 // Read returns the capture in z. Its traces are the entries that its
 // iterations name.
-func Read(z *zip.Reader) (*Capture, error) {
+func Read(z *zip.Reader, budget *limit.Budget) (*Capture, error) {
+	var manifest []byte
+	err := readEntry(z, manifestEntry, func(r io.Reader) (err error) {
+		if manifest, err = budget.ReadValue(r); err != nil {
+			return err
+		}
+		return budget.Unpack(int64(len(manifest) + limit.ItemBytes*bytes.Count(manifest, []byte(","))))
+	})
+	if err != nil {
+		return nil, err
+	}
 	// The version is read alone first: a later format may not fit Manifest.
 	var head struct {
 		Version int `json:"format_version"`
 	}
-	if err := decode(z, manifestEntry, &head); err != nil {
-		return nil, err
+	if err := json.Unmarshal(manifest, &head); err != nil {
+		return nil, damaged(manifestEntry, err)
 	}
 	switch {
 	case head.Version > Version:
@@ -79,10 +93,14 @@ func Read(z *zip.Reader) (*Capture, error) {
 	}
 
 	var c Capture
-	if err := decode(z, manifestEntry, &c.Manifest); err != nil {
-		return nil, err
+	if err := json.Unmarshal(manifest, &c.Manifest); err != nil {
+		return nil, damaged(manifestEntry, err)
 	}
-	if err := decode(z, iterationsEntry, &c.Iterations); err != nil {
+	err = readEntry(z, iterationsEntry, func(r io.Reader) (err error) {
+		c.Iterations, err = readIterations(r, budget)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	if err := check(c.Iterations); err != nil {
@@ -91,20 +109,66 @@ func Read(z *zip.Reader) (*Capture, error) {
 	return &c, nil
 }
 
-func decode(z *zip.Reader, name string, v any) error {
+func readEntry(z *zip.Reader, name string, read func(io.Reader) error) error {
 	f, err := z.Open(name)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(f) // to the end, so that the checksum is tested
 	if err == nil {
-		err = json.Unmarshal(data, v)
+		defer f.Close()
+		err = read(f)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is damaged: %w", name, err)
+		return damaged(name, err)
 	}
 	return nil
+}
+
+func damaged(name string, err error) error {
+	return limit.Or(err, fmt.Errorf("%s is damaged: %w", name, err))
+}
+
+// readIterations decodes one at a time, as a long recording has millions.
+func readIterations(r io.Reader, budget *limit.Budget) (all []Iteration, err error) {
+	values := &valueReader{r: r, budget: budget}
+	d := json.NewDecoder(values)
+	if first, err := d.Token(); first != json.Delim('[') {
+		return nil, cmp.Or(err, errors.New("it is not an array"))
+	}
+	for d.More() {
+		var it Iteration
+		if err := cmp.Or(d.Decode(&it), budget.Spend(limit.Spans, 1)); err != nil {
+			return nil, err
+		}
+		all, values.start = append(all, it), d.InputOffset()
+	}
+	if _, err := d.Token(); err != nil {
+		return nil, err
+	}
+	// Reading to the end tests the checksum.
+	if _, err := d.Token(); !errors.Is(err, io.EOF) {
+		return nil, cmp.Or(err, errors.New("something follows its array"))
+	}
+	return all, nil
+}
+
+// A valueReader spends a budget, and fails when asked for more of a value that is too long already.
+type valueReader struct {
+	r           io.Reader
+	budget      *limit.Budget
+	start, read int64 // offsets of the value and of the reader
+}
+
+func (v *valueReader) Read(p []byte) (int, error) {
+	if err := v.budget.Check(limit.Event, v.read-v.start); err != nil {
+		return 0, err
+	}
+	// The decoder goes over white space again after each read, so reads must be long.
+	n, err := io.ReadFull(v.r, p)
+	if v.read += int64(n); n < len(p) && errors.Is(err, io.ErrUnexpectedEOF) {
+		_, err = v.r.Read(p[n:]) // a cut, or the end
+	}
+	if err := v.budget.Spend(limit.Size, int64(n)); err != nil {
+		return 0, err
+	}
+	return n, err
 }
 
 func check(iterations []Iteration) error {

@@ -8,14 +8,16 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
+	"math"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
-	_ "modernc.org/sqlite" // the driver, which needs no cgo
+	"modernc.org/sqlite" // the driver, which needs no cgo
+	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/source"
 )
@@ -38,35 +40,71 @@ func Is(prefix []byte) bool { return bytes.HasPrefix(prefix, []byte("SQLite form
 // Read reads a file that Is accepts. SQLite needs a file, so a stream is first
 // copied to a temporary one.
 func Read(ctx context.Context, src *source.Source, run *model.Run) error {
-	path := src.Path
-	if path == "" {
-		f, err := os.CreateTemp("", "tracegap-*.sqlite")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(f.Name())
-		_, err = io.Copy(f, src)
-		if err := cmp.Or(err, f.Close()); err != nil {
-			return err
-		}
-		path = f.Name()
+	stored, err := src.StoreFile()
+	if err != nil {
+		return err
 	}
-	path, err := filepath.Abs(path)
+	defer stored.Close()
+	path, err := filepath.Abs(stored.Path)
 	if err != nil {
 		return err
 	}
 	// Immutable keeps SQLite from locking the file, or writing beside it.
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "mode=ro&immutable=1"}
-	db, err := sql.Open("sqlite", uri.String())
+	pool, err := sql.Open("sqlite", uri.String())
 	if err != nil {
 		return err
 	}
-	defer db.Close()
+	defer pool.Close()
+	db := database{stored: stored, budget: run.Budget}
+	if db.conn, err = pool.Conn(ctx); err != nil {
+		return db.describe("its header", err)
+	}
+	defer db.conn.Close()
+	if err := db.readSchema(ctx); err != nil {
+		return db.describe("its schema", err)
+	}
 	run.Format = "nsight"
-	if err := each(ctx, db, "TARGET_INFO_GPU", "name", func(r row) { run.GPUName = r.text(0) }); err != nil {
+	if err := db.each(ctx, "TARGET_INFO_GPU", "name", func(r row) error { run.GPUName = r.text(0); return nil }); err != nil {
 		return err
 	}
-	return readExport(ctx, db, run)
+	return readExport(ctx, &db, run)
+}
+
+type database struct {
+	conn   *sql.Conn
+	stored *source.Stored
+	budget *limit.Budget
+
+	// plain says of each name, in lower case, whether it is a table that only
+	// holds rows. A view or a virtual table may compute without end.
+	plain map[string]bool
+}
+
+// schemaTime is how long SQLite may take to load a schema, which takes
+// milliseconds. It gives no rows meanwhile that could be counted.
+const schemaTime = 10 * time.Second
+
+func (db *database) readSchema(ctx context.Context) error {
+	if _, err := sqlite.Limit(db.conn, sqlite3.SQLITE_LIMIT_LENGTH, int(min(db.budget.Max(limit.Event), math.MaxInt32))); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, schemaTime, errors.New("it has no end"))
+	defer cancel()
+	db.plain = map[string]bool{}
+	err := db.query(ctx, "SELECT lower(name), sql LIKE 'CREATE TABLE %' FROM sqlite_master", 2, func(r row) error {
+		_, twice := db.plain[r.text(0)]
+		db.plain[r.text(0)] = !twice && r.int(1) == 1
+		return db.budget.Unpack(limit.ItemBytes)
+	})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (db *database) describe(what string, err error) error {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && e.Code() == sqlite3.SQLITE_TOOBIG {
+		return &limit.Error{Kind: limit.Event, Max: db.budget.Max(limit.Event)}
+	}
+	return limit.Or(err, fmt.Errorf("the database is cut short or damaged: reading %s: %w", what, err))
 }
 
 // A row holds the columns that were asked for. Those that are NULL, or that this
@@ -83,36 +121,81 @@ func (r row) text(i int) string {
 	return s
 }
 
+// cellBytes is about what a row takes of the file for each column that is read,
+// with those that are not.
+const cellBytes = 6
+
 // each calls visit with the given columns of every row of a table, which may be absent.
-func each(ctx context.Context, db *sql.DB, table, columns string, visit func(row)) (err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("the database is cut short or damaged: reading %s: %w", table, err)
-		}
-	}()
-	var present sql.NullString
-	err = db.QueryRowContext(ctx, `SELECT group_concat(c.name, ' ') FROM sqlite_master t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name = ?`, table).Scan(&present)
-	if err != nil || !present.Valid {
-		return err
+func (db *database) each(ctx context.Context, table, columns string, visit func(row) error) error {
+	if plain, exists := db.plain[strings.ToLower(table)]; !exists {
+		return nil
+	} else if !plain {
+		return fmt.Errorf("the database is not as Nsight Systems exports it: %s is not a plain table", table)
 	}
+	// This leaves out generated columns, which compute too.
+	present := map[string]bool{}
+	err := db.query(ctx, "PRAGMA table_info("+table+")", 6, func(r row) error { present[r.text(1)] = true; return nil })
+	if err != nil {
+		return db.describe(table, err)
+	}
+	// Asking for fewer columns is faster than asking for NULL.
 	wanted := strings.Fields(columns)
-	values, targets := make(row, len(wanted)), make([]any, len(wanted))
+	var selected []string
+	var places []int
 	for i, column := range wanted {
-		if wanted[i], targets[i] = `"`+column+`"`, &values[i]; !strings.Contains(" "+present.String+" ", " "+column+" ") {
-			wanted[i] = "NULL"
+		if present[column] {
+			selected, places = append(selected, `"`+column+`"`), append(places, i)
 		}
 	}
-	rows, err := db.QueryContext(ctx, "SELECT "+strings.Join(wanted, ", ")+" FROM "+table)
+	if len(selected) == 0 {
+		selected, places = []string{"NULL"}, []int{0}
+	}
+	values := make(row, len(wanted))
+	err = db.query(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+table, len(selected), func(r row) error {
+		for i, value := range r {
+			values[places[i]] = value
+		}
+		db.stored.Advance(int64(cellBytes * len(wanted)))
+		return cmp.Or(db.budget.Spend(limit.Spans, 1), visit(values))
+	})
+	if err != nil {
+		return db.describe(table, err)
+	}
+	return nil
+}
+
+func (db *database) query(ctx context.Context, text string, columns int, visit func(row) error) error {
+	rows, err := db.conn.QueryContext(ctx, text)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
+	values, targets := make(row, columns), make([]any, columns)
+	for i := range values {
+		targets[i] = &values[i]
+	}
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
-		visit(values)
+		var size int64
+		for _, value := range values {
+			switch v := value.(type) {
+			case string:
+				size += int64(len(v))
+			case []byte:
+				size += int64(len(v))
+			}
+		}
+		if size > 0 {
+			db.stored.Advance(size)
+			if err := db.budget.Unpack(size); err != nil {
+				return err
+			}
+		}
+		if err := visit(values); err != nil {
+			return err
+		}
 	}
 	return rows.Err()
 }

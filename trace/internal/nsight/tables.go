@@ -3,7 +3,6 @@ package nsight
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"regexp"
 	"strings"
@@ -64,11 +63,18 @@ var copyKinds = map[int64]model.Kind{
 type export struct {
 	strings map[int64]string
 	rec     model.Recording
+	lanes   map[laneKey]model.Lane
+	longest string // of the strings that the row in hand refers to
 }
 
-func readExport(ctx context.Context, db *sql.DB, run *model.Run) error {
-	x := export{strings: map[int64]string{}, rec: model.Recording{Recorder: "Nsight Systems"}}
-	if err := each(ctx, db, "StringIds", "id value", func(r row) { x.strings[r.int(0)] = r.text(1) }); err != nil {
+type laneKey struct {
+	device int
+	id     int64 // of a stream, or on the host of a thread
+}
+
+func readExport(ctx context.Context, db *database, run *model.Run) error {
+	x := export{strings: map[int64]string{}, rec: model.Recording{Recorder: "Nsight Systems"}, lanes: map[laneKey]model.Lane{}}
+	if err := db.each(ctx, "StringIds", "id value", func(r row) error { x.strings[r.int(0)] = r.text(1); return nil }); err != nil {
 		return err
 	}
 	if len(x.strings) == 0 {
@@ -76,24 +82,28 @@ func readExport(ctx context.Context, db *sql.DB, run *model.Run) error {
 	}
 	log := activity.NewLog(run.Losses)
 	log.GPUSuspected = true
+	var e activity.Event
 	for _, table := range tables {
-		err := each(ctx, db, table.name, shared+table.columns, func(r row) {
+		err := db.each(ctx, table.name, shared+table.columns, func(r row) error {
 			start, hasStart := r[colStart].(int64)
 			end, hasEnd := r[colEnd].(int64)
 			if !hasStart || !hasEnd {
-				if table.name != nvtxTable { // where marks, names and ranges still open have no end
+				if table.name != nvtxTable || r[colEnd] != nil { // marks, names and ranges still open have no end
 					run.Losses[model.BadTime]++
 				}
-				return
+				return nil
 			}
-			e := activity.Event{
-				Start: model.Time(start), End: model.Time(end), Lane: activity.Thread(fmt.Sprint("thread ", r.int(colThread))),
+			x.longest, e = "", activity.Event{
+				Start: model.Time(start), End: model.Time(end),
 				ID: activity.ID{Process: cmp.Or(r.int(colProcess), r.int(colThread)) >> threadBits, Correlation: r.int(colCorrelation)},
 			}
+			lane := laneKey{model.Host, r.int(colThread)}
 			if table.describe(&x, r[numShared:], &e); e.Kind.OnDevice() {
-				e.Lane = model.Lane{Name: fmt.Sprint("stream ", r.int(colStream)), Device: max(0, int(r.int(colDevice)))}
+				lane = laneKey{max(0, int(r.int(colDevice))), r.int(colStream)}
 			}
+			e.Lane = x.lane(lane)
 			log.Add(e)
+			return run.Budget.Refer(x.longest)
 		})
 		if err != nil {
 			return err
@@ -102,12 +112,27 @@ func readExport(ctx context.Context, db *sql.DB, run *model.Run) error {
 	return log.Finish(run, x.rec)
 }
 
+func (x *export) lane(k laneKey) model.Lane {
+	l, ok := x.lanes[k]
+	if !ok {
+		if l = (model.Lane{Name: fmt.Sprint("stream ", k.id), Device: k.device}); k.device == model.Host {
+			l.Name = fmt.Sprint("thread ", k.id)
+		}
+		x.lanes[k] = l
+	}
+	return l
+}
+
 // lookUp returns the string that column i refers to, or "".
 func (x *export) lookUp(r row, i int) string {
 	if r[i] == nil {
 		return ""
 	}
-	return x.strings[r.int(i)]
+	s := x.strings[r.int(i)]
+	if len(s) > len(x.longest) {
+		x.longest = s
+	}
+	return s
 }
 
 func (x *export) kernel(r row, e *activity.Event) {
@@ -152,7 +177,10 @@ var (
 // nvtx takes a range for an op if PyTorch emitted it, and else for an annotation.
 func (x *export) nvtx(r row, e *activity.Event) {
 	text := cmp.Or(r.text(0), x.lookUp(r, 1))
-	name := torchDetails.ReplaceAllString(text, "")
+	name := text
+	if strings.Contains(text, " = ") {
+		name = torchDetails.ReplaceAllString(text, "")
+	}
 	e.Label.Name = name
 	switch kind := names.TorchScopes.Find(name, model.HostOp); {
 	case kind != model.HostOp:

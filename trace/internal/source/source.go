@@ -9,13 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/plain"
 )
 
@@ -24,43 +25,52 @@ const (
 
 	// A browser may compress a .gz again; more layers than this is no trace.
 	maxLayers = 4
+
+	// zstdWindow is the most memory that the zstd command gives a file unasked.
+	zstdWindow = 128 << 20
 )
 
 // A Source reads the content of a trace.
 type Source struct {
 	io.Reader
 	Prefix []byte // the first bytes that Reader will give; never empty
-	Path   string // a file that holds the content uncompressed; "" if there is none
+
+	ctx    context.Context
+	budget *limit.Budget
+	bare   *Input // a regular file that holds the content as it is; nil if there is none
 }
 
 // compressions are told by their magic numbers.
 var compressions = []struct {
 	name, magic string
-	open        func(io.Reader) (io.Reader, error)
+	open        func(io.Reader, *limit.Budget) (io.Reader, error)
 }{
-	{"gzip", "\x1f\x8b", func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
+	{"gzip", "\x1f\x8b", func(r io.Reader, _ *limit.Budget) (io.Reader, error) { return gzip.NewReader(r) }},
 	{"zstd", "\x28\xb5\x2f\xfd", openZstd},
 	{"zstd", "\x50\x2a\x4d\x18", openZstd}, // pzstd begins with a frame to be skipped
 }
 
 // openZstd decodes without goroutines, so there is nothing to close.
-func openZstd(r io.Reader) (io.Reader, error) {
-	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+func openZstd(r io.Reader, budget *limit.Budget) (io.Reader, error) {
+	window := uint64(min(max(zstdWindow, budget.Max(limit.Event)), 1<<40))
+	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window))
 }
+
+var byteOrderMarks = []string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}
 
 // ErrEmpty is returned for input with no content.
 var ErrEmpty = errors.New("the file is empty")
 
-// Open unwraps r. Reading stops with ctx's error once ctx is done. Compressed
-// data that is cut short is given up to the cut, and ends in an error that
-// wraps io.ErrUnexpectedEOF.
-func Open(ctx context.Context, r io.Reader) (*Source, error) {
+// Open unwraps r, and spends budget on the bytes of every layer. Reading stops
+// with ctx's error once ctx is done. Compressed data that is cut short is given
+// up to the cut, and ends in an error that wraps io.ErrUnexpectedEOF.
+func Open(ctx context.Context, r io.Reader, budget *limit.Budget) (*Source, error) {
 	for range maxLayers {
-		src, err := peek(cancellable{ctx, r})
+		src, err := peek(meter{ctx, r, budget})
 		if err != nil {
 			return nil, err
 		}
-		inner, err := decompress(src)
+		inner, err := decompress(src, budget)
 		if err != nil {
 			return nil, err
 		}
@@ -68,19 +78,26 @@ func Open(ctx context.Context, r io.Reader) (*Source, error) {
 			r = inner
 			continue
 		}
-		if src, err = peek(transform.NewReader(src, unicode.BOMOverride(transform.Nop))); err == nil {
-			src.Path = regularPath(r)
+		if slices.ContainsFunc(byteOrderMarks, src.begins) {
+			if src, err = peek(transform.NewReader(src, unicode.BOMOverride(transform.Nop))); err != nil {
+				return nil, err
+			}
+		} else if in, ok := r.(*Input); ok && in.file != nil {
+			src.bare = in
 		}
-		return src, err
+		src.ctx, src.budget = ctx, budget
+		return src, nil
 	}
 	return nil, fmt.Errorf("compressed %d times over, or more", maxLayers)
 }
 
+func (s *Source) begins(magic string) bool { return bytes.HasPrefix(s.Prefix, []byte(magic)) }
+
 // decompress returns nil if src is not compressed.
-func decompress(src *Source) (io.Reader, error) {
+func decompress(src *Source, budget *limit.Budget) (io.Reader, error) {
 	for _, c := range compressions {
-		if bytes.HasPrefix(src.Prefix, []byte(c.magic)) {
-			z, err := c.open(src)
+		if src.begins(c.magic) {
+			z, err := c.open(src, budget)
 			if err != nil {
 				return nil, damaged(c.name, err)
 			}
@@ -88,20 +105,6 @@ func decompress(src *Source) (io.Reader, error) {
 		}
 	}
 	return nil, nil
-}
-
-// regularPath returns the name by which r can be opened again, or "".
-func regularPath(r io.Reader) string {
-	f, ok := r.(*os.File)
-	if !ok {
-		return ""
-	}
-	opened, err := f.Stat()
-	named, namedErr := os.Lstat(f.Name())
-	if err != nil || namedErr != nil || !opened.Mode().IsRegular() || !os.SameFile(opened, named) {
-		return ""
-	}
-	return f.Name()
 }
 
 func peek(r io.Reader) (*Source, error) {
@@ -115,18 +118,6 @@ func peek(r io.Reader) (*Source, error) {
 		return nil, ErrEmpty
 	}
 	return &Source{Reader: buffered, Prefix: bytes.Clone(prefix)}, nil
-}
-
-type cancellable struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.r.Read(p)
 }
 
 // A layer words a decompressor's errors for people.
@@ -149,5 +140,8 @@ func (l *layer) Read(p []byte) (int, error) {
 }
 
 func damaged(name string, err error) error {
-	return fmt.Errorf("the %s data is cut short or damaged: %w", name, err)
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return errors.New("the zstd data is damaged, or needs too large a window; if it was made with --long, allow that with --max event=2GiB")
+	}
+	return limit.Or(err, fmt.Errorf("the %s data is cut short or damaged: %w", name, err))
 }

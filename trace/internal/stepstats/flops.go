@@ -22,35 +22,37 @@ var weightDims = names.Rules[func(weights, out []float64) float64]{
 // maxFLOPs is beyond any one op, and keeps sums from overflowing.
 const maxFLOPs = 1e16
 
+// maxRank is TensorFlow's.
+const maxRank = 254
+
 // shapes holds the dimensions of each node's first output.
 type shapes map[string][]float64
 
-func outputShapes(stats *tfpb.StepStats) shapes {
-	found := shapes{}
-	for _, dev := range stats.GetDevStats() {
-		for _, node := range dev.GetNodeStats() {
-			if outputs := node.GetOutput(); len(outputs) > 0 && outputs[0].GetSlot() == 0 {
-				var dims []float64
-				for _, dim := range outputs[0].GetTensorDescription().GetShape().GetDim() {
-					dims = append(dims, float64(dim.GetSize()))
-				}
-				found[node.GetNodeName()] = dims
-			}
+func (s shapes) add(node *tfpb.NodeExecStats) {
+	if outputs := node.GetOutput(); len(outputs) > 0 && outputs[0].GetSlot() == 0 {
+		dims := outputs[0].GetTensorDescription().GetShape().GetDim()
+		shape := make([]float64, min(len(dims), maxRank))
+		for i := range shape {
+			shape[i] = float64(dims[i].GetSize())
 		}
+		s[node.GetNodeName()] = shape
 	}
-	return found
 }
 
-// flops counts a multiply and an add for each term of r's sums, or returns 0.
-func (s shapes) flops(r *row, label string) int64 {
-	terms := weightDims.Find(r.op, nil)
-	if terms == nil || r.lane.role != executor {
-		return 0
+// weightsOf returns the second input of r, if r's arithmetic can be counted.
+func weightsOf(r *row, label string) (input string, ok bool) {
+	if r.lane.role != executor || weightDims.Find(r.op, nil) == nil {
+		return "", false
 	}
 	_, inputs, _ := strings.Cut(strings.TrimSuffix(label, ")"), r.op+"(")
 	_, inputs, _ = strings.Cut(inputs, ", ")
-	second, _, _ := strings.Cut(inputs, ", ")
-	weights, out := s[second], s[r.node]
+	input, _, _ = strings.Cut(inputs, ", ")
+	return input, true
+}
+
+// flops counts a multiply and an add for each term of r's sums, or returns 0.
+func (s shapes) flops(r *row, input string) int64 {
+	terms, weights, out := weightDims.Find(r.op, nil), s[input], s[r.node]
 	if len(weights) < 2 || len(out) < 2 {
 		return 0
 	}

@@ -1,7 +1,10 @@
 package stepstats
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +16,10 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/tfpb"
+	"github.com/tracegap/tracegap/trace/internal/wire"
 )
 
 // How many messages deep the first device's name lies. Each is field 1 of the last.
@@ -43,68 +48,167 @@ func deviceDepth(data []byte) int {
 // IsBinary reports whether prefix begins a binary RunMetadata or StepStats.
 func IsBinary(prefix []byte) bool { return deviceDepth(prefix) != 0 }
 
-// ReadBinary reads a file that IsBinary accepts.
+// ReadBinary reads a file that IsBinary accepts, a row at a time.
 func ReadBinary(r io.Reader, run *model.Run) error {
-	data, err := io.ReadAll(r)
-	if err != nil {
+	buffered := bufio.NewReader(r)
+	head, _ := buffered.Peek(runMetadataDepth*(1+binary.MaxVarintLen64) + 1) // an error comes again
+	in, c := wire.NewReader(buffered, run.Budget), newCollector(run)
+	if deviceDepth(head) == stepStatsDepth {
+		c.readDevices(in, wire.Root)
+	} else {
+		for f := range in.Fields(wire.Root) {
+			if f.Is(1) {
+				c.readDevices(in, f)
+			}
+		}
+	}
+	if err := in.Err(); errors.Is(err, wire.ErrDamaged) {
+		return errors.New("the step stats are cut short or damaged: they do not parse as a protocol buffer")
+	} else if err != nil {
 		return err
 	}
-	stats, err := unmarshal(data, deviceDepth(data) == stepStatsDepth, proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal)
-	if err != nil {
-		return errors.New("the step stats are cut short or damaged: they do not parse as a protocol buffer")
-	}
-	return readStats(stats, run)
+	return c.finish()
 }
+
+// readDevices reads a StepStats. internal/tfpb/tf.proto names the fields.
+func (c *collector) readDevices(in *wire.Reader, stats wire.Field) {
+	for device := range in.Fields(stats) {
+		if !device.Is(1) {
+			continue
+		}
+		in.Hold()
+		lane := c.addLane("")
+		for f := range in.Fields(device) {
+			switch {
+			case f.Is(1): // encoders put it before the rows
+				*lane = *parseLane(in.Text(f))
+			case f.Is(2):
+				in.Count()
+				in.Fail(c.run.Budget.Refer(lane.name))
+				c.add(lane, readNode(in, f))
+			}
+		}
+	}
+}
+
+// readNode reads a NodeExecStats, with the first of its outputs alone.
+func readNode(in *wire.Reader, node wire.Field) *tfpb.NodeExecStats {
+	n := new(tfpb.NodeExecStats)
+	for f := range in.Fields(node) {
+		switch {
+		case f.Is(1):
+			n.NodeName = new(in.Text(f))
+		case f.IsInt(2):
+			n.AllStartMicros = new(f.Value)
+		case f.IsInt(4):
+			n.OpEndRelMicros = new(f.Value)
+		case f.IsInt(5):
+			n.AllEndRelMicros = new(f.Value)
+		case f.Is(7) && n.Output == nil:
+			n.Output = []*tfpb.NodeOutput{{}}
+			if data := in.Bytes(f); len(data) <= maxOutput && proto.Unmarshal(data, n.Output[0]) != nil {
+				in.Fail(wire.ErrDamaged)
+			}
+		case f.Is(8):
+			n.TimelineLabel = new(in.Text(f))
+		case f.IsInt(9):
+			n.ScheduledMicros = new(f.Value)
+		case f.IsInt(13):
+			n.AllStartNanos = new(f.Value)
+		case f.IsInt(16):
+			n.AllEndRelNanos = new(f.Value)
+		}
+	}
+	return n
+}
+
+// maxOutput is more than describes a tensor of the highest rank, 254.
+const maxOutput = 4096
 
 var textStart = regexp.MustCompile(`\A(?:\s|#.*\n)*(step_stats|dev_stats|cost_graph|partition_graphs|function_graphs)\s*:?\s*[{<]`)
 
 // IsText reports whether prefix begins a RunMetadata or StepStats in text format.
 func IsText(prefix []byte) bool { return textStart.Match(prefix) }
 
-// ReadText reads a file that IsText accepts.
+// ReadText reads a file that IsText accepts. It is held whole.
 func ReadText(r io.Reader, run *model.Run) error {
-	data, err := io.ReadAll(r)
+	data, err := run.Budget.ReadValue(r)
 	if err != nil {
 		return err
 	}
-	bare := string(textStart.FindSubmatch(data)[1]) == "dev_stats"
-	stats, err := unmarshal(data, bare, prototext.UnmarshalOptions{DiscardUnknown: true}.Unmarshal)
-	if err != nil {
+	count := func(text string) int64 { return int64(bytes.Count(data, []byte(text))) }
+	if err := run.Budget.Unpack((count("{") + count("<")) * limit.ItemBytes); err != nil {
+		return err
+	}
+	meta := &tfpb.RunMetadata{StepStats: new(tfpb.StepStats)}
+	var message proto.Message = meta
+	if string(textStart.FindSubmatch(data)[1]) == "dev_stats" {
+		message = meta.StepStats
+	}
+	// The parser counts the outermost message as a level.
+	depth := min(run.Budget.Max(limit.Depth), maxTextDepth)
+	if err := (prototext.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: int(depth) + 1}).Unmarshal(data, message); err != nil {
+		if strings.Contains(err.Error(), "exceeded maximum recursion depth") {
+			return &limit.Error{Kind: limit.Depth, Max: depth}
+		}
 		return fmt.Errorf("the step stats are cut short or damaged: %w", err)
 	}
-	return readStats(stats, run)
-}
-
-// unmarshal decodes a bare StepStats, or the one inside a RunMetadata.
-func unmarshal(data []byte, bare bool, decode func([]byte, proto.Message) error) (*tfpb.StepStats, error) {
-	if bare {
-		stats := new(tfpb.StepStats)
-		return stats, decode(data, stats)
-	}
-	meta := new(tfpb.RunMetadata)
-	err := decode(data, meta)
-	return meta.GetStepStats(), err
-}
-
-func readStats(stats *tfpb.StepStats, run *model.Run) error {
-	if len(stats.GetDevStats()) == 0 {
-		return errors.New("the RunMetadata has no step stats; run with trace_level FULL_TRACE")
-	}
-	var rows []*row
-	shapes := outputShapes(stats)
-	for _, dev := range stats.GetDevStats() {
-		lane := parseLane(dev.GetDevice())
+	c := newCollector(run)
+	for _, dev := range meta.GetStepStats().GetDevStats() {
+		lane := c.addLane(dev.GetDevice())
 		for _, node := range dev.GetNodeStats() {
-			if r, ok := newRow(lane, node); ok {
-				r.flops = shapes.flops(r, node.GetTimelineLabel())
-				rows = append(rows, r)
-			} else {
-				run.Losses[model.BadTime]++
+			if err := cmp.Or(run.Budget.Spend(limit.Spans, 1), run.Budget.Refer(lane.name)); err != nil {
+				return err
 			}
+			c.add(lane, node)
 		}
 	}
-	run.Format = "tensorflow-stepstats"
-	return build(rows, run)
+	return c.finish()
+}
+
+// maxTextDepth is what the parser's stack can take, whatever the limit.
+const maxTextDepth = 100_000
+
+// A collector turns nodes into rows.
+type collector struct {
+	run     *model.Run
+	devices int
+	rows    []*row
+	shapes  shapes
+	weights map[*row]string // the second input of each convolution or product
+}
+
+func newCollector(run *model.Run) *collector {
+	return &collector{run: run, shapes: shapes{}, weights: map[*row]string{}}
+}
+
+func (c *collector) addLane(name string) *lane {
+	c.devices++
+	return parseLane(name)
+}
+
+func (c *collector) add(lane *lane, node *tfpb.NodeExecStats) {
+	c.shapes.add(node)
+	r, ok := newRow(lane, node)
+	if !ok {
+		c.run.Losses[model.BadTime]++
+		return
+	}
+	if input, ok := weightsOf(r, node.GetTimelineLabel()); ok {
+		c.weights[r] = input
+	}
+	c.rows = append(c.rows, r)
+}
+
+func (c *collector) finish() error {
+	if c.devices == 0 {
+		return errors.New("the RunMetadata has no step stats; run with trace_level FULL_TRACE")
+	}
+	for r, input := range c.weights {
+		r.flops = c.shapes.flops(r, input)
+	}
+	c.run.Format = "tensorflow-stepstats"
+	return build(c.rows, c.run)
 }
 
 func newRow(lane *lane, n *tfpb.NodeExecStats) (*row, bool) {

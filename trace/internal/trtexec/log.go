@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/units"
 	"github.com/tracegap/tracegap/trace/internal/laid"
@@ -50,19 +51,24 @@ var errSeveralRuns = errors.New("the log holds several runs of trtexec; keep eac
 // ReadLog reads a file that IsLog accepts: its summary or, failing that, its table of layers.
 func ReadLog(r io.Reader, run *model.Run) error {
 	l := log{means: map[string]model.Time{}, medians: map[string]model.Time{}}
-	for lines := bufio.NewReader(r); ; {
-		line, err := lines.ReadString('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
+	lines, longest := bufio.NewScanner(r), run.Budget.Max(limit.Event)
+	lines.Buffer(nil, int(longest))
+	for lines.Scan() {
+		// A line that was cut off by an error is not worth reading.
+		if err := cmp.Or(lines.Err(), run.Budget.Spend(limit.Spans, 1)); err != nil {
 			return err
 		}
-		if err := l.read(strings.TrimSpace(decoration.ReplaceAllString(line, ""))); err != nil {
+		if err := l.read(strings.TrimSpace(decoration.ReplaceAllString(lines.Text(), ""))); err != nil {
 			return err
-		}
-		if err != nil {
-			run.Format, run.GPUName = "trtexec-log", l.gpu
-			return l.build(run)
 		}
 	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return &limit.Error{Kind: limit.Event, Max: longest}
+	} else if err != nil {
+		return err
+	}
+	run.Format, run.GPUName = "trtexec-log", l.gpu
+	return l.build(run)
 }
 
 func (l *log) read(line string) error {

@@ -1,6 +1,8 @@
 package tvm
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -11,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/laid"
 )
@@ -29,12 +32,26 @@ var (
 
 var errSeveralReports = errors.New("it holds several TVM reports; keep each in a file of its own")
 
+// readReport reads all of r, and spends budget on what may be its rows and cells.
+func readReport(r io.Reader, budget *limit.Budget) ([]byte, error) {
+	data, err := budget.ReadValue(r)
+	if err != nil {
+		return nil, err
+	}
+	count := func(text string) int64 { return int64(bytes.Count(data, []byte(text))) }
+	cells := count(",") + count(";") + count("\t")
+	return data, cmp.Or(budget.Spend(limit.Spans, count("\n")), budget.Unpack(cells*limit.ItemBytes))
+}
+
+// maxColumns is far more than a table has before its device.
+const maxColumns = 100
+
 // IsTable reports whether prefix has the head of a report's table. Other output may come first.
 func IsTable(prefix []byte) bool { return tableHeader.Match(prefix) }
 
 // ReadTable reads a file that IsTable accepts.
 func ReadTable(r io.Reader, run *model.Run) error {
-	data, err := io.ReadAll(r)
+	data, err := readReport(r, run.Budget)
 	if err != nil {
 		return err
 	}
@@ -45,7 +62,7 @@ func ReadTable(r io.Reader, run *model.Run) error {
 	var calls []call
 	var total model.Time
 	for _, line := range strings.Split(string(data[heads[0][0]:]), "\n")[1:] {
-		cells := columnGap.Split(strings.TrimSpace(line), -1)
+		cells := columnGap.Split(strings.TrimSpace(line), maxColumns)
 		if total > 0 && cells[0] != "Total" {
 			break
 		}
@@ -89,7 +106,7 @@ func IsCSV(prefix []byte) bool {
 
 // ReadCSV reads a file that IsCSV accepts. It has no total, but each call's share of it.
 func ReadCSV(r io.Reader, run *model.Run) error {
-	data, err := io.ReadAll(r)
+	data, err := readReport(r, run.Budget)
 	if err != nil {
 		return err
 	}

@@ -29,22 +29,42 @@ var (
 
 func (e *event) isCopy() bool { return e.copyDetails != "" || copyName.MatchString(e.name) }
 
+// A deviceMeaning says what to make of events of one likeness on a GPU's plane.
+type deviceMeaning struct {
+	activity.Event      // with no times or ID
+	work           bool // it is to be added
+	unknown        bool // its line is of no known kind
+}
+
 // addDevice adds an event of a GPU's plane, unless it restates a stream's.
-// It reports false if the event's line is of no known kind.
-func addDevice(log *activity.Log, e *event, device int) bool {
+func (s *space) addDevice(e *event) {
+	m, ok := s.meanings[e.likeness()]
+	if !ok {
+		m = e.onDevice()
+		s.meanings[e.likeness()] = m
+	}
+	if m.unknown {
+		s.run.Losses[lossLine]++
+	} else if m.work {
+		m.Start, m.End, m.ID.Correlation = e.start, e.end, e.correlation
+		s.log.Add(m.Event)
+	}
+}
+
+func (e *event) onDevice() deviceMeaning {
 	out := activity.Event{
-		Start: e.start, End: e.end, Label: model.Label{Name: strings.TrimSuffix(e.name, ".kd")},
-		Lane: model.Lane{Name: e.line.name, Device: device}, ID: activity.ID{Correlation: e.correlation},
+		Label: model.Label{Name: strings.TrimSuffix(e.name, ".kd")},
+		Lane:  model.Lane{Name: e.line.name, Device: e.line.plane.device},
 	}
 	switch {
 	case !strings.HasPrefix(e.line.name, "Stream #") && e.line.name != overheadLine:
-		return derivedLines.Has(e.line.name)
+		return deviceMeaning{unknown: !derivedLines.Has(e.line.name)}
 	case e.isCopy():
 		out.Class = activity.Is(names.Copy(e.name))
 	case e.line.name == overheadLine && !e.kernel && e.correlation == 0:
-		out.Class, out.ID = activity.Is(model.Profiler), activity.ID{}
+		out.Class = activity.Is(model.Profiler)
 	case !e.kernel && notWork.Has(e.name):
-		return true
+		return deviceMeaning{}
 	default:
 		out.Class = activity.Is(names.Kernel(e.name))
 	}
@@ -55,8 +75,7 @@ func addDevice(log *activity.Log, e *event, device int) bool {
 	if out.Kind.IsCopy() {
 		describeCopy(e, out.Kind, &out.Label)
 	}
-	log.Add(out)
-	return true
+	return deviceMeaning{Event: out, work: true}
 }
 
 func describeCopy(e *event, kind model.Kind, l *model.Label) {

@@ -16,7 +16,13 @@ import (
 )
 
 // A plane is the host or a device.
-type plane struct{ name string }
+type plane struct {
+	name   string
+	device int // set by space.place
+}
+
+// otherDevice is the device of a plane that is neither the host nor a GPU.
+const otherDevice = model.Host - 1
 
 // A line is a thread, a stream, or a view that restates other lines.
 type line struct {
@@ -27,12 +33,17 @@ type line struct {
 func (l *line) thread() model.Lane { return activity.Thread(l.name + " " + l.id) }
 
 type event struct {
-	line       *line
-	start, end model.Time
-	name       string
+	*traits
+	line        *line
+	start, end  model.Time
+	correlation int64
+}
+
+// traits are what an event has in common with others, which share them.
+type traits struct {
+	name string
 
 	// From its stats.
-	correlation      int64
 	annotation, tfOp string // the ops that were running at a launch
 	hloOp            string
 	copyDetails      string
@@ -43,9 +54,25 @@ type event struct {
 	gpuMemory        bool
 }
 
+func (t *traits) texts() [7]*string {
+	return [...]*string{&t.name, &t.annotation, &t.tfOp, &t.hloOp, &t.copyDetails, &t.stepName, &t.functionCall}
+}
+
+// A likeness is all that the meaning of an event depends on. Meanings take
+// regular expressions to work out, so each is worked out once.
+type likeness struct {
+	*traits
+	line       *line
+	correlated bool
+}
+
+func (e *event) likeness() likeness { return likeness{e.traits, e.line, e.correlation != 0} }
+
+const correlationStat = "correlation_id"
+
 // stats says what to keep of each stat. JSON gives every value as text.
 var stats = map[string]func(e *event, value string){
-	"correlation_id":   func(e *event, v string) { e.correlation, _ = strconv.ParseInt(v, 10, 64) },
+	correlationStat:    func(e *event, v string) { e.correlation, _ = strconv.ParseInt(v, 10, 64) },
 	"annotation":       func(e *event, v string) { e.annotation = v },
 	"level 0":          func(e *event, v string) { e.tfOp = v },
 	"tf_op":            func(e *event, v string) { e.tfOp = v },
@@ -69,42 +96,54 @@ var (
 
 var lossLine = model.Loss{Name: "unknown_line", Meaning: "event dropped: it is on no host thread or GPU stream that the profiler names"}
 
-// A space is the content of a file in either form.
+// A space takes the content of a file in either form. It holds only the host's
+// events, whose meaning depends on their order.
 type space struct {
-	planes       []*plane
-	events       []*event
-	gpuSuspected bool
+	run      *model.Run
+	log      *activity.Log
+	host     []event
+	meanings map[likeness]deviceMeaning
 }
 
-func (s *space) build(run *model.Run) error {
-	log := activity.NewLog(run.Losses)
-	log.GPUSuspected = s.gpuSuspected
-	const other = model.Host - 1
-	devices := map[*plane]int{}
-	for _, p := range s.planes {
-		switch m := gpuPlane.FindStringSubmatch(p.name); {
-		case m != nil:
-			devices[p], _ = strconv.Atoi(m[1])
-			log.GPUSuspected = true
-		case hostPlane.MatchString(p.name):
-			devices[p] = model.Host
-		case tpuPlane.MatchString(p.name):
-			return errors.New("it is a profile of a TPU; tracegap reads those of CPUs and GPUs")
-		default:
-			devices[p] = other
-		}
+func newSpace(run *model.Run) *space {
+	return &space{run: run, log: activity.NewLog(run.Losses), meanings: map[likeness]deviceMeaning{}}
+}
+
+// place finds the device of p, which has its name.
+func (s *space) place(p *plane) error {
+	switch m := gpuPlane.FindStringSubmatch(p.name); {
+	case m != nil:
+		p.device, _ = strconv.Atoi(m[1])
+		s.log.GPUSuspected = true
+	case hostPlane.MatchString(p.name):
+		p.device = model.Host
+	case tpuPlane.MatchString(p.name):
+		return errors.New("it is a profile of a TPU; tracegap reads those of CPUs and GPUs")
+	default:
+		p.device = otherDevice
 	}
-	var host []*event
-	for _, e := range s.events {
-		log.GPUSuspected = log.GPUSuspected || e.gpuMemory
-		if device := devices[e.line.plane]; device == model.Host {
-			host = append(host, e)
-		} else if e.line.plane.name == "" || device != other && !addDevice(log, e, device) {
-			run.Losses[lossLine]++
+	return nil
+}
+
+// add takes an event whose plane is placed.
+func (s *space) add(e event) {
+	s.log.GPUSuspected = s.log.GPUSuspected || e.gpuMemory
+	switch p := e.line.plane; {
+	case p.device == model.Host:
+		if s.run.Losses.Admit(e.start, e.end) {
+			s.host = append(s.host, e)
 		}
+	case p.name == "":
+		s.run.Losses[lossLine]++
+	case p.device != otherDevice:
+		s.addDevice(&e)
 	}
-	addHost(log, host, run.Capture != nil)
-	return log.Finish(run, model.Recording{Recorder: "XSpace"})
+}
+
+func (s *space) finish() error {
+	addHost(s.log, s.host, s.run.Capture != nil)
+	s.host, s.meanings = nil, nil
+	return s.log.Finish(s.run, model.Recording{Recorder: "XSpace"})
 }
 
 var (

@@ -37,48 +37,71 @@ var runtimeRoots = names.Set{"", "Eager*", "FunctionRun", "SessionRun", "RunGrap
 
 // addHost adds the events of the host's threads. In a bundle the runner has
 // timed the caller's work itself, so all that is traced is the call's.
-func addHost(log *activity.Log, events []*event, inBundle bool) {
-	slices.SortFunc(events, func(a, b *event) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end), strings.Compare(b.name, a.name))
+func addHost(log *activity.Log, events []event, inBundle bool) {
+	slices.SortFunc(events, func(a, b event) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return cmp.Or(cmp.Compare(b.end, a.end), strings.Compare(b.name, a.name))
 	})
-	grouped := slices.ContainsFunc(events, func(e *event) bool { return e.stepName != "" })
-	if slices.ContainsFunc(events, func(e *event) bool { return e.hloOp != "" && e.correlation == 0 }) {
+	grouped := slices.ContainsFunc(events, func(e event) bool { return e.stepName != "" })
+	if slices.ContainsFunc(events, func(e event) bool { return e.hloOp != "" && e.correlation == 0 }) {
 		addPoolWork(log, events)
 	}
-	eagerCalls := map[*line]*event{}
-	for _, e := range events {
+	type context struct {
+		likeness
+		eagerCall *traits // the call around an eager kernel
+	}
+	type meaning struct {
+		activity.Event
+		function    string
+		isEagerCall bool
+	}
+	meanings, eagerCalls := map[context]*meaning{}, map[*line]*event{}
+	for i := range events {
+		e := &events[i]
 		if e.end == e.start && e.correlation == 0 {
 			continue // an instant, which the JSON leaves out
 		}
-		name := e.baseName()
-		if strings.HasPrefix(name, eagerCall) {
+		c := context{likeness: e.likeness()}
+		if call := eagerCalls[e.line]; call != nil && e.end <= call.end && strings.Contains(e.name, eagerKernel) {
+			c.eagerCall = call.traits
+		}
+		m := meanings[c]
+		if m == nil {
+			name, eagerOp := e.baseName(), ""
+			m = &meaning{Event: activity.Event{Lane: e.line.thread()}, isEagerCall: strings.HasPrefix(name, eagerCall)}
+			if m.isEagerCall {
+				eagerOp = names.TFNode(strings.TrimPrefix(e.name, eagerCall))
+			} else if c.eagerCall != nil && name == eagerKernel {
+				eagerOp = names.TFNode(strings.TrimPrefix(c.eagerCall.name, eagerCall))
+			}
+			m.Class, m.Label = classify(e, name, eagerOp)
+			if inBundle && (m.Kind == model.Prepare || m.Kind == model.Fetch) {
+				m.Kind = model.Call
+			}
+			m.function, meanings[c] = e.entry(name, eagerOp, grouped), m
+		}
+		if m.isEagerCall {
 			eagerCalls[e.line] = e
 		}
-		var eagerOp string
-		if call := eagerCalls[e.line]; call != nil && e.end <= call.end && (name == eagerKernel || call == e) {
-			eagerOp = names.TFNode(strings.TrimPrefix(call.name, eagerCall))
-		}
-		out := activity.Event{Start: e.start, End: e.end, Lane: e.line.thread()}
-		out.Class, out.Label = classify(e, name, eagerOp)
-		if out.Role == activity.API {
+		out := m.Event
+		if out.Start, out.End = e.start, e.end; out.Role == activity.API {
 			out.ID.Correlation = e.correlation
 		}
-		if inBundle && (out.Kind == model.Prepare || out.Kind == model.Fetch) {
-			out.Kind = model.Call
-		}
 		log.Add(out)
-
-		if function := e.entry(name, eagerOp, grouped); function != "" {
-			log.Add(activity.Event{Class: activity.As(activity.Entry), Start: e.start, End: e.end, Lane: out.Lane, Label: model.Label{Name: function}})
+		if m.function != "" {
+			log.Add(activity.Event{Class: activity.As(activity.Entry), Start: e.start, End: e.end, Lane: out.Lane, Label: model.Label{Name: m.function}})
 		}
 	}
 }
 
 // addPoolWork adds the tasks of the threads that do an op's arithmetic. XLA's
 // CPU ops hand it to them and return, so their own spans may hold little of it.
-func addPoolWork(log *activity.Log, events []*event) {
+func addPoolWork(log *activity.Log, events []event) {
 	begun := map[*line]*event{}
-	for _, e := range events {
+	for i := range events {
+		e := &events[i]
 		if !strings.Contains(e.line.name, "Eigen") {
 			continue
 		}

@@ -21,13 +21,16 @@ var Producer = chrome.Producer{
 		return strings.Contains(name, "/device:") && gpuPlane.MatchString(name) || hostPlane.MatchString(name)
 	},
 	Start: func(run *model.Run) chrome.Consumer {
-		return &viewer{run: run, byPID: map[string]*plane{}, byThread: map[string]*line{}}
+		return &viewer{space: newSpace(run), byPID: map[string]*plane{}, byThread: map[string]*line{}, shared: map[traits]*traits{}}
 	},
 }
 
+// A viewer holds every event, since the names of planes and lines may come last.
 type viewer struct {
-	space
-	run      *model.Run
+	*space
+	events   []event
+	shared   map[traits]*traits
+	next     traits // of the event in hand
 	byPID    map[string]*plane
 	byThread map[string]*line
 }
@@ -35,8 +38,7 @@ type viewer struct {
 // line returns e's line. Its name and its plane's may come later.
 func (v *viewer) line(e *chrome.Event) *line {
 	if v.byPID[e.PID] == nil {
-		v.byPID[e.PID] = &plane{}
-		v.planes = append(v.planes, v.byPID[e.PID])
+		v.byPID[strings.Clone(e.PID)] = &plane{}
 	}
 	thread := e.Thread()
 	if v.byThread[thread] == nil {
@@ -57,13 +59,21 @@ func (v *viewer) Event(e *chrome.Event) {
 			v.run.Losses[model.BadTime]++
 			return
 		}
-		out := &event{line: v.line(e), start: start, end: end, name: strings.Clone(cmp.Or(e.Args.Get("long_name").Str, e.Name))}
+		v.next = traits{name: cmp.Or(e.Args.Get("long_name").Str, e.Name)}
+		out := event{traits: &v.next, line: v.line(e), start: start, end: end}
 		e.Args.ForEach(func(key, value gjson.Result) bool {
 			if set := stats[key.Str]; set != nil {
-				set(out, strings.Clone(value.String()))
+				set(&out, value.String())
 			}
 			return true
 		})
+		if out.traits = v.shared[v.next]; out.traits == nil {
+			out.traits = new(v.next)
+			for _, text := range out.texts() {
+				*text = strings.Clone(*text)
+			}
+			v.shared[*out.traits] = out.traits
+		}
 		v.events = append(v.events, out)
 	}
 }
@@ -73,5 +83,15 @@ func (v *viewer) Finish(f *chrome.File) error {
 		return f.CutError("this profiler orders events by thread and stream, so whole ones may be missing; use the .xplane.pb beside it")
 	}
 	v.run.Format = "xspace-json"
-	return v.build(v.run)
+	for _, p := range v.byPID {
+		if err := v.place(p); err != nil {
+			return err
+		}
+	}
+	v.host = v.events[:0] // which never overtakes the loop
+	for _, e := range v.events {
+		v.add(e)
+	}
+	v.events, v.shared = nil, nil
+	return v.finish()
 }

@@ -2,18 +2,20 @@ package xspace
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/names"
-	"github.com/tracegap/tracegap/trace/internal/xspace/xplanepb"
+	"github.com/tracegap/tracegap/trace/internal/source"
+	"github.com/tracegap/tracegap/trace/internal/wire"
 )
 
 var lossDropped = model.Loss{Name: "profiler_dropped_events", Meaning: "warning from the profiler that it dropped events: the trace has holes"}
@@ -40,68 +42,106 @@ func Is(prefix []byte) bool {
 	return ok && size <= uint64(len(prefix)) && planeNames.Has(string(prefix[:size]))
 }
 
-// Read reads a file that Is accepts.
-func Read(r io.Reader, run *model.Run) error {
-	data, err := io.ReadAll(r)
+// Read reads a file that Is accepts. A plane names its events after it lists
+// them, so one pass reads the names and a second the events.
+// xplanepb/xplane.proto names the fields.
+func Read(_ context.Context, src *source.Source, run *model.Run) error {
+	stored, err := src.Store()
 	if err != nil {
 		return err
 	}
-	var x xplanepb.XSpace
-	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, &x) != nil {
-		return errors.New("the XSpace is cut short or damaged: it does not parse as a protocol buffer")
+	defer stored.Close()
+	s := newSpace(run)
+	var planes []*dictionary
+	pass := func(visit func(*wire.Reader, wire.Field)) error {
+		in := wire.NewReader(io.NewSectionReader(stored, 0, stored.Size), run.Budget)
+		for f := range in.Fields(wire.Root) {
+			visit(in, f)
+		}
+		if errors.Is(in.Err(), wire.ErrDamaged) {
+			return fmt.Errorf("the XSpace is cut short or damaged: %w", in.Err())
+		}
+		return in.Err()
 	}
-	var s space
-	for _, p := range x.GetPlanes() {
-		s.addPlane(p)
-		for _, stat := range p.GetStats() {
-			if p.GetStatMetadata()[stat.GetMetadataId()].GetName() == "gpu_device_name" {
-				run.GPUName = stat.GetStrValue()
+	err = pass(func(in *wire.Reader, f wire.Field) {
+		switch {
+		case f.Is(1):
+			d := readDictionary(in, f)
+			in.Fail(s.place(&d.plane))
+			planes, run.GPUName = append(planes, d), cmp.Or(d.gpuName(), run.GPUName)
+		case f.Is(2), f.Is(3): // an error or a warning
+			message := strings.ToLower(in.Text(f))
+			s.log.GPUSuspected = s.log.GPUSuspected || strings.Contains(message, "cupti")
+			if strings.Contains(message, "dropped") {
+				run.Losses[lossDropped]++
 			}
 		}
+	})
+	if err != nil {
+		return err
 	}
-	for _, message := range slices.Concat(x.GetErrors(), x.GetWarnings()) {
-		message = strings.ToLower(message)
-		s.gpuSuspected = s.gpuSuspected || strings.Contains(message, "cupti")
-		if strings.Contains(message, "dropped") {
-			run.Losses[lossDropped]++
+	err = pass(func(in *wire.Reader, plane wire.Field) {
+		if !plane.Is(1) || len(planes) == 0 {
+			return
 		}
+		for f := range in.Fields(plane) {
+			if f.Is(3) {
+				s.readLine(in, f, planes[0])
+			}
+		}
+		planes[0], planes = nil, planes[1:]
+	})
+	if err != nil {
+		return err
 	}
 	run.Format = "xspace"
-	return s.build(run)
+	return s.finish()
 }
 
-func (s *space) addPlane(x *xplanepb.XPlane) {
-	p := &plane{x.GetName()}
-	s.planes = append(s.planes, p)
-	for _, xl := range x.GetLines() {
-		l := &line{p, strconv.FormatInt(xl.GetId(), 10), xl.GetName()}
-		at := func(ps int64) model.Time { return model.Time(xl.GetTimestampNs() + (ps+500)/1000) }
-		for _, xe := range xl.GetEvents() {
-			if xe.NumOccurrences != nil {
-				continue
-			}
-			meta := x.GetEventMetadata()[xe.GetMetadataId()]
-			e := &event{line: l, name: meta.GetName(), start: at(xe.GetOffsetPs()), end: at(xe.GetOffsetPs() + xe.GetDurationPs())}
-			setStats(e, x, meta.GetStats())
-			setStats(e, x, xe.GetStats())
-			s.events = append(s.events, e)
-		}
-	}
-}
-
-func setStats(e *event, x *xplanepb.XPlane, list []*xplanepb.XStat) {
-	for _, stat := range list {
-		set := stats[x.GetStatMetadata()[stat.GetMetadataId()].GetName()]
+func (s *space) readLine(in *wire.Reader, message wire.Field, d *dictionary) {
+	in.Hold()
+	l, begun := &line{plane: &d.plane, id: "0"}, false
+	var origin int64
+	at := func(ps int64) model.Time { return model.Time(origin + (ps+500)/1000) }
+	var list []stat
+	for f := range in.Fields(message) {
 		switch {
-		case set == nil:
-		case stat.RefValue != nil:
-			set(e, x.GetStatMetadata()[int64(stat.GetRefValue())].GetName())
-		case stat.Uint64Value != nil:
-			set(e, strconv.FormatUint(stat.GetUint64Value(), 10))
-		case stat.Int64Value != nil:
-			set(e, strconv.FormatInt(stat.GetInt64Value(), 10))
-		default:
-			set(e, stat.GetStrValue())
+		case begun && f.Number <= 3:
+			in.Fail(wire.ErrDamaged) // encoders write fields in order
+		case f.IsInt(1):
+			l.id = strconv.FormatInt(f.Value, 10)
+		case f.Is(2):
+			l.name = in.Text(f)
+		case f.IsInt(3):
+			origin = f.Value
+		case f.Is(4):
+			in.Count()
+			in.Fail(s.run.Budget.Refer(l.name))
+			var id, offset, duration int64
+			total := false
+			begun, list = true, list[:0]
+			for f := range in.Fields(f) {
+				switch {
+				case f.IsInt(1):
+					id = f.Value
+				case f.IsInt(2):
+					offset = f.Value
+				case f.IsInt(3):
+					duration = f.Value
+				case f.Is(4):
+					list = appendStat(list, in, f, d.wanted)
+				case f.IsInt(5):
+					total = true
+				}
+			}
+			if !total && in.Err() == nil {
+				e := d.event(id, list)
+				for _, text := range e.texts() {
+					in.Fail(s.run.Budget.Refer(*text))
+				}
+				e.line, e.start, e.end = l, at(offset), at(offset+duration)
+				s.add(e)
+			}
 		}
 	}
 }

@@ -1,0 +1,30 @@
+package capture
+
+import "testing"
+
+func FuzzRunner(f *testing.F) {
+	for _, k := range kinds {
+		f.Add(k.name + ":threads=1,batch=8,warmup=0,timer=call,model=resnet18")
+		for option, values := range k.options {
+			for _, value := range values {
+				f.Add(k.name + ":" + option + "=" + value)
+			}
+		}
+	}
+	eager, err := ParseRunner("python-eager")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, spec string) {
+		r, err := ParseRunner(spec)
+		if err != nil {
+			return
+		}
+		if r.String() != spec || r.measures() == "" || min(r.threads, r.batch) < 0 || max(r.threads, r.batch) > maxCount {
+			t.Errorf("%q was read as %+v", spec, r)
+		}
+		if s, ok := eager.Between(r); ok && (s.threads != r.threads || s.batch != r.batch || s.model != r.model) {
+			t.Errorf("%s stands between python-eager and %s", s, r)
+		}
+	})
+}

@@ -1,0 +1,82 @@
+package source
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/tracegap/tracegap/internal/limit"
+)
+
+// An Input is a file or stream as it is stored. What is read of it is the
+// measure both of progress and of how much it may unpack to.
+type Input struct {
+	r        io.Reader
+	file     *os.File // r, if that is a regular file at its start
+	size     int64    // of file
+	read     int64
+	budget   *limit.Budget
+	progress func(bytes int64)
+}
+
+// NewInput wraps r for [Open]. It tells progress of each further stretch read.
+func NewInput(r io.Reader, budget *limit.Budget, progress func(bytes int64)) *Input {
+	in := &Input{r: r, budget: budget, progress: progress}
+	if f, ok := r.(*os.File); ok {
+		info, err := f.Stat()
+		at, seekErr := f.Seek(0, io.SeekCurrent)
+		if err == nil && seekErr == nil && info.Mode().IsRegular() && info.Size() > 0 && at == 0 {
+			in.file, in.size = f, info.Size()
+		}
+	}
+	return in
+}
+
+// Size is the length of the input, or 0 if that is unknown.
+func (in *Input) Size() int64 { return in.size }
+
+func (in *Input) Read(p []byte) (int, error) {
+	n, err := in.r.Read(p)
+	in.advance(int64(n))
+	return n, err
+}
+
+// advance gives no credit for reading a file more than once.
+func (in *Input) advance(n int64) {
+	if in.file != nil {
+		n = min(n, in.size-in.read)
+	}
+	if n > 0 {
+		in.read += n
+		in.budget.Earn(n)
+		in.progress(n)
+	}
+}
+
+// path returns the name by which the input can be opened again, or "".
+func (in *Input) path() string {
+	opened, err := in.file.Stat()
+	named, namedErr := os.Lstat(in.file.Name())
+	if err != nil || namedErr != nil || !os.SameFile(opened, named) {
+		return ""
+	}
+	return in.file.Name()
+}
+
+// A meter spends a budget on what it reads, and stops once its context is done.
+type meter struct {
+	ctx    context.Context
+	r      io.Reader
+	budget *limit.Budget
+}
+
+func (m meter) Read(p []byte) (int, error) {
+	if err := m.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := m.r.Read(p)
+	if err := m.budget.Spend(limit.Size, int64(n)); err != nil {
+		return 0, err
+	}
+	return n, err
+}

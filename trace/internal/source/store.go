@@ -1,0 +1,112 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/tracegap/tracegap/internal/limit"
+	"github.com/tracegap/tracegap/internal/plain"
+)
+
+// maxInMemory is the most of a stream that is stored without a temporary file.
+const maxInMemory = 16 << 20
+
+// Stored is a Source's content, for a format that cannot be read from front to
+// back. It is the input's own file if possible, and otherwise a copy.
+type Stored struct {
+	Size int64
+	Path string // only from StoreFile
+
+	src     *Source
+	content io.ReaderAt
+	own     bool // content is the input's file
+	close   func()
+}
+
+// Store takes all of s, none of which may have been read.
+func (s *Source) Store() (*Stored, error) {
+	if s.bare != nil {
+		return s.inPlace("")
+	}
+	head, err := io.ReadAll(io.LimitReader(s, maxInMemory))
+	if err != nil {
+		return nil, err
+	}
+	if len(head) < maxInMemory {
+		return &Stored{Size: int64(len(head)), src: s, content: bytes.NewReader(head), close: func() {}}, nil
+	}
+	return s.spool(io.MultiReader(bytes.NewReader(head), s), false)
+}
+
+// StoreFile is Store, for a reader that opens a path itself.
+func (s *Source) StoreFile() (*Stored, error) {
+	if s.bare != nil {
+		if path := s.bare.path(); path != "" {
+			return s.inPlace(path)
+		}
+	}
+	return s.spool(s, true)
+}
+
+func (s *Source) inPlace(path string) (*Stored, error) {
+	stored := &Stored{Size: s.bare.size, Path: path, src: s, content: s.bare.file, own: true, close: func() {}}
+	return stored, s.budget.Check(limit.Size, stored.Size)
+}
+
+// spool copies r to a temporary file. Unless that needs a name, it loses it at
+// once where the system allows, so that not even a kill leaves it behind.
+func (s *Source) spool(r io.Reader, named bool) (*Stored, error) {
+	failed := func(err error) error {
+		return fmt.Errorf("cannot make a temporary copy in %s: %w", os.TempDir(), plain.Cause(err))
+	}
+	f, err := os.CreateTemp("", "tracegap-*")
+	if err != nil {
+		return nil, failed(err)
+	}
+	stored := &Stored{src: s, content: f}
+	remove := func() { _ = os.Remove(f.Name()) }
+	stop := context.AfterFunc(s.ctx, remove) // r may be blocked for good
+	stored.close = func() {
+		stop()
+		_ = f.Close()
+		remove()
+	}
+	if named {
+		stored.Path = f.Name()
+	} else {
+		remove()
+	}
+	if stored.Size, err = io.Copy(f, r); err != nil {
+		if e, ok := errors.AsType[*fs.PathError](err); ok && e.Path == f.Name() {
+			err = failed(err)
+		}
+		stored.Close()
+		return nil, err
+	}
+	return stored, nil
+}
+
+// ReadAt stops with the error of the Source's context once that is done.
+func (s *Stored) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := s.content.ReadAt(p, offset)
+	s.Advance(int64(n))
+	if err := s.src.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return n, err
+}
+
+// Advance records that about n bytes were read by way of Path.
+func (s *Stored) Advance(n int64) {
+	if s.own {
+		s.src.bare.advance(n)
+	}
+}
+
+// Close removes the copy, if there is one.
+func (s *Stored) Close() { s.close() }

@@ -1,0 +1,170 @@
+// Package wire reads a protocol buffer a field at a time, so that a large one
+// is never in memory, neither as bytes nor as messages.
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"iter"
+	"math"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tracegap/tracegap/internal/limit"
+)
+
+// ErrDamaged is the error of a Reader whose input is no protocol buffer, or stops inside a field.
+var ErrDamaged = errors.New("it does not parse as a protocol buffer")
+
+const bufferSize = 64 << 10
+
+// A Field is a varint or a run of bytes. Fields of other types are passed over.
+type Field struct {
+	Number int
+	Value  int64 // of a varint
+
+	delimited bool
+	end       int64 // the offset just past it
+}
+
+// Is reports whether f has the given number, and holds a message or text.
+func (f Field) Is(number int) bool { return f.delimited && f.Number == number }
+
+// IsInt reports whether f has the given number, and is a varint.
+func (f Field) IsInt(number int) bool { return !f.delimited && f.Number == number }
+
+// A Reader moves forward through a message. After an error it yields nothing more.
+type Reader struct {
+	src    io.Reader
+	budget *limit.Budget
+	buf    *bufio.Reader
+	offset int64
+	long   []byte
+	err    error
+}
+
+// NewReader reads src, and seeks past what is not wanted if src can seek.
+func NewReader(src io.Reader, budget *limit.Budget) *Reader {
+	return &Reader{src: src, budget: budget, buf: bufio.NewReaderSize(src, bufferSize)}
+}
+
+// Err returns the first error.
+func (r *Reader) Err() error { return r.err }
+
+// Fail stops r with err, unless that is nil.
+func (r *Reader) Fail(err error) {
+	if errors.Is(err, io.EOF) {
+		err = ErrDamaged
+	}
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+// Root stands for the whole input.
+var Root = Field{delimited: true, end: math.MaxInt64}
+
+// Fields yields the fields of message, which is Root or the field last yielded.
+// Whatever of a field the caller does not read is skipped.
+func (r *Reader) Fields(message Field) iter.Seq[Field] {
+	return func(yield func(Field) bool) {
+		for {
+			f, ok := r.next(message.end)
+			if !ok || !yield(f) {
+				return
+			}
+			r.skipTo(f.end)
+		}
+	}
+}
+
+func (r *Reader) next(end int64) (Field, bool) {
+	for r.err == nil && r.offset < end {
+		head, err := r.buf.Peek(2 * binary.MaxVarintLen64)
+		if err != nil && (!errors.Is(err, io.EOF) || len(head) == 0 && end != Root.end) {
+			r.Fail(err)
+		}
+		if r.err != nil || len(head) == 0 {
+			break
+		}
+		number, kind, n := protowire.ConsumeTag(head)
+		if n < 0 {
+			r.Fail(ErrDamaged)
+			break
+		}
+		var value, length uint64
+		m := 0
+		switch kind {
+		case protowire.VarintType:
+			value, m = protowire.ConsumeVarint(head[n:])
+		case protowire.BytesType:
+			length, m = protowire.ConsumeVarint(head[n:])
+		case protowire.Fixed32Type:
+			length = 4
+		case protowire.Fixed64Type:
+			length = 8
+		default: // groups, which no trace has
+			m = -1
+		}
+		if room := end - r.offset - int64(n+m); m < 0 || room < 0 || length > uint64(room) {
+			r.Fail(ErrDamaged)
+			break
+		}
+		r.skipTo(r.offset + int64(n+m))
+		f := Field{Number: int(number), Value: int64(value), delimited: kind == protowire.BytesType, end: r.offset + int64(length)}
+		if f.delimited || kind == protowire.VarintType {
+			return f, true
+		}
+		r.skipTo(f.end)
+	}
+	return Field{}, false
+}
+
+func (r *Reader) skipTo(offset int64) {
+	n := offset - r.offset
+	if r.err != nil || n <= 0 {
+		return
+	}
+	if seeker, ok := r.src.(io.Seeker); ok && n > bufferSize {
+		// The last byte is read, to show that it is there.
+		_, err := seeker.Seek(offset-1, io.SeekStart)
+		r.Fail(err)
+		r.buf.Reset(r.src)
+		n = 1
+	}
+	_, err := r.buf.Discard(int(n))
+	r.Fail(err)
+	r.offset = offset
+}
+
+// Bytes returns the content of f, the field last yielded. It lasts until r moves on.
+func (r *Reader) Bytes(f Field) []byte {
+	n := f.end - r.offset
+	if r.Fail(r.budget.Check(limit.Event, n)); r.err != nil {
+		return nil
+	}
+	if n <= bufferSize {
+		data, err := r.buf.Peek(int(n))
+		r.Fail(err)
+		return data
+	}
+	// The length is only a claim, so memory grows as the bytes come.
+	for r.long = r.long[:0]; r.offset < f.end && r.err == nil; {
+		data, err := r.buf.Peek(int(min(f.end-r.offset, bufferSize)))
+		r.Fail(err)
+		r.long = append(r.long, data...)
+		r.skipTo(r.offset + int64(len(data)))
+	}
+	return r.long
+}
+
+// Text is Bytes, as a string of its own.
+func (r *Reader) Text(f Field) string { return string(r.Bytes(f)) }
+
+// Count spends the budget on one event.
+func (r *Reader) Count() { r.Fail(r.budget.Spend(limit.Spans, 1)) }
+
+// Hold spends the budget on one item that is no event, but is kept in memory.
+func (r *Reader) Hold() { r.Fail(r.budget.Unpack(limit.ItemBytes)) }

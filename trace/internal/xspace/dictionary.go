@@ -1,0 +1,191 @@
+package xspace
+
+import (
+	"encoding/binary"
+	"strconv"
+
+	"github.com/tracegap/tracegap/trace/internal/wire"
+)
+
+// A dictionary is all of an XPlane but its lines: what their numbers stand for.
+type dictionary struct {
+	plane
+	events map[int64]*eventMetadata
+	stats  map[int64]statMetadata
+	own    []stat
+
+	shared map[string]event // by metadata and stats
+	key    []byte
+}
+
+type eventMetadata struct {
+	name  string
+	stats []stat
+	base  event // what they give each event; made on first use
+}
+
+type statMetadata struct {
+	name string
+	set  func(e *event, value string) // nil if it is of no use
+}
+
+// A stat is an XStat.
+type stat struct {
+	id    int64
+	field int // that holds its value
+	value int64
+	text  string
+}
+
+// The fields that may hold a stat's value.
+const (
+	unsignedValue = 3
+	signedValue   = 4
+	textValue     = 5
+	refValue      = 7
+)
+
+func readDictionary(in *wire.Reader, plane wire.Field) *dictionary {
+	in.Hold()
+	d := new(dictionary)
+	for f := range in.Fields(plane) {
+		switch {
+		case f.Is(2):
+			d.name = in.Text(f)
+		case f.Is(4):
+			id, m := readMetadata(in, f)
+			d.events = put(d.events, id, &m)
+		case f.Is(5):
+			id, m := readMetadata(in, f)
+			d.stats = put(d.stats, id, statMetadata{m.name, stats[m.name]})
+		case f.Is(6):
+			d.own = appendStat(d.own, in, f, nil)
+		}
+	}
+	return d
+}
+
+func put[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	if m == nil {
+		m = map[K]V{}
+	}
+	m[key] = value
+	return m
+}
+
+// readMetadata reads an entry of either map. Their values have the name in the same field.
+func readMetadata(in *wire.Reader, entry wire.Field) (id int64, m eventMetadata) {
+	in.Hold()
+	for f := range in.Fields(entry) {
+		if f.IsInt(1) {
+			id = f.Value
+		} else if f.Is(2) {
+			for f := range in.Fields(f) {
+				if f.Is(2) {
+					m.name = in.Text(f)
+				} else if f.Is(5) {
+					m.stats = appendStat(m.stats, in, f, nil)
+				}
+			}
+		}
+	}
+	return id, m
+}
+
+// fewStats is more than an event has that are of use.
+const fewStats = 8
+
+// appendStat reads an XStat. It leaves it out if wanted is set, and refuses its ID.
+func appendStat(list []stat, in *wire.Reader, message wire.Field, wanted func(id int64) bool) []stat {
+	var s stat
+	for f := range in.Fields(message) {
+		switch {
+		case f.IsInt(1):
+			if s.id = f.Value; wanted != nil && !wanted(s.id) {
+				return list
+			}
+		case f.IsInt(unsignedValue), f.IsInt(signedValue), f.IsInt(refValue):
+			s.field, s.value = f.Number, f.Value
+		case f.Is(textValue):
+			s.field, s.text = f.Number, in.Text(f)
+		}
+	}
+	if wanted == nil || len(list) > fewStats {
+		in.Hold()
+	}
+	return append(list, s)
+}
+
+func (d *dictionary) wanted(id int64) bool { return d.stats[id].set != nil }
+
+func (d *dictionary) text(s stat) string {
+	switch s.field {
+	case refValue:
+		return d.stats[s.value].name
+	case unsignedValue:
+		return strconv.FormatUint(uint64(s.value), 10)
+	case signedValue:
+		return strconv.FormatInt(s.value, 10)
+	}
+	return s.text
+}
+
+func (d *dictionary) gpuName() string {
+	for _, s := range d.own {
+		if d.stats[s.id].name == "gpu_device_name" {
+			return d.text(s)
+		}
+	}
+	return ""
+}
+
+// event returns an event of the given metadata and stats, with no line or times.
+func (d *dictionary) event(id int64, list []stat) event {
+	var correlation int64
+	d.key = binary.AppendVarint(d.key[:0], id)
+	for _, s := range list {
+		if d.stats[s.id].name == correlationStat && (s.field == signedValue || s.field == unsignedValue) && s.value != 0 {
+			correlation = s.value
+			continue
+		}
+		for _, n := range [...]int64{s.id, int64(s.field), s.value, int64(len(s.text))} {
+			d.key = binary.AppendVarint(d.key, n)
+		}
+		d.key = append(d.key, s.text...)
+	}
+	e, ok := d.shared[string(d.key)]
+	if !ok {
+		base := d.base(id)
+		e = d.with(base, list)
+		if correlation != 0 {
+			e.correlation = base.correlation // it is no part of the key
+		}
+		d.shared = put(d.shared, string(d.key), e)
+	}
+	if correlation != 0 {
+		e.correlation = correlation
+	}
+	return e
+}
+
+func (d *dictionary) base(id int64) event {
+	m := d.events[id]
+	if m == nil {
+		return event{traits: new(traits)}
+	}
+	if m.base.traits == nil {
+		m.base = d.with(event{traits: &traits{name: m.name}}, m.stats)
+	}
+	return m.base
+}
+
+// with returns e with the stats set, on traits of its own.
+func (d *dictionary) with(e event, list []stat) event {
+	e.traits = new(*e.traits)
+	for _, s := range list {
+		if set := d.stats[s.id].set; set != nil {
+			set(&e, d.text(s))
+		}
+	}
+	return e
+}
