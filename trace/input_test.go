@@ -29,7 +29,7 @@ func samples(t *testing.T) map[string][]byte {
 	}
 }
 
-func gzipped(t *testing.T, data []byte) []byte {
+func gzipped(t testing.TB, data []byte) []byte {
 	var buf bytes.Buffer
 	z := gzip.NewWriter(&buf)
 	_, err := z.Write(data)
@@ -39,7 +39,7 @@ func gzipped(t *testing.T, data []byte) []byte {
 	return buf.Bytes()
 }
 
-func bundled(t *testing.T, rawTrace []byte) []byte {
+func bundled(t testing.TB, rawTrace []byte) []byte {
 	c := tt.NewCapture("go").Untraced(bundle.Timed, 0, 1, 30, 190, 7, 3).Traced(bundle.Traced, 0, nil)
 	var buf bytes.Buffer
 	if err := bundle.Write(&buf, &c.Capture, fstest.MapFS{c.Iterations[1].Trace: {Data: rawTrace}}); err != nil {
@@ -48,7 +48,7 @@ func bundled(t *testing.T, rawTrace []byte) []byte {
 	return buf.Bytes()
 }
 
-func zipOf(t *testing.T, files fstest.MapFS) []byte {
+func zipOf(t testing.TB, files fstest.MapFS) []byte {
 	var buf bytes.Buffer
 	z := zip.NewWriter(&buf)
 	if err := errors.Join(z.AddFS(files), z.Close()); err != nil {

@@ -23,7 +23,7 @@ import (
 
 // fixture returns a fixture's content as its producer would write it. Edits are
 // pairs of old and new text.
-func fixture(t *testing.T, name string, edits ...string) []byte {
+func fixture(t testing.TB, name string, edits ...string) []byte {
 	t.Helper()
 	data := tt.ReadFile(t, tt.Fixture(t, name))
 	for edit := range slices.Chunk(edits, 2) {
@@ -51,7 +51,7 @@ func fixture(t *testing.T, name string, edits ...string) []byte {
 	return data
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -46,7 +46,7 @@ func but(rows, changes tt.Micros) tt.Micros {
 // stepStats is a fixture that a test can alter.
 type stepStats struct{ *tfpb.StepStats }
 
-func loadDialect(t *testing.T, name string) stepStats {
+func loadDialect(t testing.TB, name string) stepStats {
 	t.Helper()
 	var meta tfpb.RunMetadata
 	text := tt.ReadFile(t, tt.Fixture(t, "synthetic/dialect-"+name+".pbtxt"))
@@ -88,7 +88,7 @@ func (s stepStats) swap(a, b string) {
 }
 
 // encodings returns s as RunMetadata and as bare StepStats, in binary and in text.
-func (s stepStats) encodings(t *testing.T) (files [][]byte) {
+func (s stepStats) encodings(t testing.TB) (files [][]byte) {
 	t.Helper()
 	for _, m := range []proto.Message{&tfpb.RunMetadata{StepStats: s.StepStats}, s.StepStats} {
 		for _, marshal := range []func(proto.Message) ([]byte, error){proto.Marshal, prototext.Marshal} {

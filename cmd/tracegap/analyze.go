@@ -33,6 +33,7 @@ func (f *analysisFlags) registerSteps(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.step, "step", "", "make a step of each host span that matches `REGEX`")
 	cmd.Flags().IntVar(&f.device, "device", 0, "count the work of GPU `N` alone")
 	cmd.MarkFlagsMutuallyExclusive("whole", "step")
+	registerLimits(cmd)
 }
 
 func (f *analysisFlags) validate(cmd *cobra.Command, args []string) (err error) {
@@ -79,14 +80,16 @@ func diffCommand() *cobra.Command {
 		Short:   "Explain the gap between two traces or bundles",
 		Example: "  tracegap diff python.tgap java.tgap\n  tracegap diff ort.json tf.json --wall-a 4.8s --wall-b 12.6s",
 		Args:    cobra.ExactArgs(2),
-		RunE: work(func(cmd *cobra.Command, args []string) (err error) {
-			var runs [2]*analyze.Analysis
+		RunE: work(func(cmd *cobra.Command, args []string) error {
+			var sides []input
 			for i, path := range args {
 				opts := flags.options
 				opts.Wall = cmp.Or(walls[i], opts.Wall)
-				if runs[i], err = analyzeFile(cmd, path, opts); err != nil {
-					return err
-				}
+				sides = append(sides, input{path, opts})
+			}
+			runs, err := analyzeFiles(cmd, sides...)
+			if err != nil {
+				return err
 			}
 			gap := analyze.Diff(runs[0], runs[1])
 			if via != "" {

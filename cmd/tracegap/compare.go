@@ -35,6 +35,7 @@ func compareCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	output.register(cmd)
+	registerLimits(cmd)
 	output.registerGate(cmd)
 	cmd.Flags().StringVar(&save, "save", "", "keep the bundles in `DIR`")
 	return cmd

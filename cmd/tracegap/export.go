@@ -46,18 +46,18 @@ func exportCommand() *cobra.Command {
 			return flags.validate(cmd, args)
 		},
 		RunE: work(func(cmd *cobra.Command, args []string) error {
-			run, err := analyzeFile(cmd, args[0], flags.options)
-			if err != nil {
-				return err
-			}
 			if base == "" {
+				run, err := analyzeFile(cmd, args[0], flags.options)
+				if err != nil {
+					return err
+				}
 				return export(cmd, &flags.output, to, run, run.Warnings)
 			}
-			a, err := analyzeFile(cmd, base, flags.options)
+			runs, err := analyzeFiles(cmd, input{base, flags.options}, input{args[0], flags.options})
 			if err != nil {
 				return err
 			}
-			gap := analyze.Diff(a, run)
+			gap := analyze.Diff(runs[0], runs[1])
 			return export(cmd, &flags.output, to, gap, warningsOf(gap))
 		}),
 	}

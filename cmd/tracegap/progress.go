@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/tracegap/tracegap/internal/units"
 )
@@ -40,7 +39,7 @@ func (p *barPart) set(read, size int64) {
 
 func startBar(w io.Writer, inputs int) *readBar {
 	b := &readBar{parts: make([]barPart, inputs), quit: make(chan struct{})}
-	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+	if isTerminal(w) && os.Getenv("TERM") != "dumb" {
 		b.drawing.Go(func() { b.draw(w) })
 	}
 	return b

@@ -20,6 +20,13 @@ func Analyze(t testing.TB, tr *trace.Trace, opts analyze.Options) *analyze.Analy
 	if err != nil {
 		t.Fatal(err)
 	}
+	Check(t, a)
+	return a
+}
+
+// Check checks the invariants of an analysis.
+func Check(t testing.TB, a *analyze.Analysis) {
+	t.Helper()
 	for name, l := range map[string]*analyze.Ledger{"step": &a.Step, "mean": &a.Mean, "tail": a.Tail} {
 		if l == nil {
 			continue
@@ -34,7 +41,6 @@ func Analyze(t testing.TB, tr *trace.Trace, opts analyze.Options) *analyze.Analy
 	if a.StepsUsed < 1 || a.StepsUsed+a.WarmupSteps > a.Steps {
 		t.Errorf("%d steps used and %d warm-up, of %d", a.StepsUsed, a.WarmupSteps, a.Steps)
 	}
-	return a
 }
 
 // Diff compares two analyses, and checks the result's invariants.
