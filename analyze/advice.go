@@ -12,6 +12,9 @@ type advice map[string]string
 // advice picks by the runner's language, else by the recorder.
 func (m *measured) advice(a advice) string {
 	recorder, _, _ := strings.Cut(m.Recorder, " ")
+	if m.recording() != nil {
+		recorder = m.group().Language
+	}
 	return cmp.Or(a[cmp.Or(m.runner(), recorder)], a[""])
 }
 
@@ -42,6 +45,7 @@ var (
 	tensorAdvice = advice{
 		"go":   "Build tensors from one flat buffer (ReadTensor, or a flat slice and Reshape), not from nested slices, and reuse them.",
 		"java": "Fill tensors in one copy from a flat buffer (TFloat32.tensorOf with a FloatDataBuffer), reuse them, and read results in bulk.",
+		"c":    "Fill TF_TensorData with one memcpy, or wrap your own aligned buffer with TF_NewTensor, and reuse tensors.",
 		"":     "Pass contiguous arrays of the model's own type, not lists, and fetch only the outputs that you need.",
 	}
 	gcAdvice = advice{
@@ -52,6 +56,7 @@ var (
 	leakAdvice = advice{
 		"go":   "Free every tensor with TF_DeleteTensor. Where the binding leaves that to finalizers, as tfgo does, reuse tensors or call runtime.GC now and then.",
 		"java": "Close every Result and input tensor, with try-with-resources.",
+		"c":    "Call TF_DeleteTensor on every input, and on every output of TF_SessionRun.",
 		"":     "Do not keep references to earlier results.",
 	}
 )

@@ -20,6 +20,7 @@ type Options struct {
 	Whole  bool           // make the whole trace one step, warm-up included
 	Step   *regexp.Regexp // make a step of each host span whose name matches
 	Device *int           // count the work of this GPU alone
+	Calls  int            // the number of a recording's CallGroup; by default the first
 
 	// Wall is the latency of one step as the user measured it.
 	Wall time.Duration
@@ -32,6 +33,10 @@ func Analyze(t *trace.Trace, opts Options) (*Analysis, error) {
 	run := model.Unwrap(t)
 	if run == nil {
 		return nil, errors.New("analyze: the trace did not come from trace.Open")
+	}
+	run, err := chooseCalls(run, opts.Calls)
+	if err != nil {
+		return nil, err
 	}
 	m, err := measure(run, opts, 0)
 	if err != nil {
@@ -89,9 +94,12 @@ func (m *measured) analysis() *Analysis {
 	if c := m.Capture; c != nil {
 		a.Name, a.TracedSteps, a.Rounds = c.Runner.Spec, len(m.traced), new(len(m.rounds()))
 		ph := m.typicalPhases()
-		a.Phases = &Phases{time.Duration(ph[prepare]), time.Duration(ph[call]), time.Duration(ph[fetch]), time.Duration(ph[release])}
+		a.Phases = &Phases{time.Duration(ph[prepare]), time.Duration(ph[call]), new(time.Duration(ph[fetch])), new(time.Duration(ph[release]))}
 		a.TracingCost, a.Reported = new(time.Duration(m.tracingCost())), new(time.Duration(m.reported()))
 		a.Environment, a.Resident = environment(&c.Manifest), peakResident(c)
+	}
+	if m.recording() != nil {
+		m.describeRecording(a)
 	}
 	if m.opts.Wall > 0 {
 		a.Reported = new(m.opts.Wall)

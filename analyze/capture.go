@@ -24,15 +24,20 @@ type phases [len(bundle.Phases)]model.Time
 // that traces cover start out unresolved; sample.ledger explains them.
 func (m *measured) useCapture(sheets []*sheet) {
 	m.from = fromIterations
+	use := func(it *bundle.Iteration) {
+		m.total++
+		m.steps = append(m.steps, &step{window: window{0, model.Time(it.Latency())}, round: it.Round, iteration: it})
+	}
+	var traced []bundle.Iteration
 	for i, it := range m.Capture.Iterations {
 		var sh *sheet
 		if it.Trace != "" {
 			sh, sheets = sheets[0], sheets[1:]
 		}
 		switch {
+		case it.Failed:
 		case it.Role == bundle.Timed:
-			m.total++
-			m.steps = append(m.steps, &step{window: window{0, model.Time(it.Latency())}, round: it.Round, iteration: &m.Capture.Iterations[i]})
+			use(&m.Capture.Iterations[i])
 		case it.Role != bundle.Traced:
 			m.total++
 			m.warmup++
@@ -41,7 +46,14 @@ func (m *measured) useCapture(sheets []*sheet) {
 		default:
 			sh.account(m.Basis, 0)
 			sh.steps[0].round = it.Round
-			m.traced = append(m.traced, sh.steps[0])
+			m.traced, traced = append(m.traced, sh.steps[0]), append(traced, it)
+		}
+	}
+	if len(m.steps) == 0 {
+		for _, it := range m.standIns(traced) {
+			if use(&it); it.Role != bundle.Traced {
+				m.total, m.warmup = m.total-1, m.warmup-1
+			}
 		}
 	}
 
@@ -65,7 +77,7 @@ func (m *measured) useCapture(sheets []*sheet) {
 
 // runner returns the name of a capture's runner, without its options, or "".
 func (m *measured) runner() (name string) {
-	if m.Capture != nil {
+	if m.Capture != nil && m.recording() == nil {
 		name, _, _ = strings.Cut(m.Capture.Runner.Spec, ":")
 	}
 	return name
@@ -132,7 +144,7 @@ func (m *measured) reported() (t model.Time) {
 
 // audit is nil unless both timers are the runners' own.
 func (p pair) audit() *Audit {
-	if !p.captured() || p.a.opts.Wall > 0 || p.b.opts.Wall > 0 {
+	if !p.captured() || p.recorded() || p.a.opts.Wall > 0 || p.b.opts.Wall > 0 {
 		return nil
 	}
 	audit := &Audit{SameTimers: true}

@@ -42,7 +42,7 @@ func TestCaptureLedger(t *testing.T) {
 			"host.prepare": 30, "host.fetch": 7 + 3, "compute.kernel": 800, "launch.dispatch": 1200, "unresolved": unresolved,
 		})
 		runPhase := 2000*us + a.Step.Unresolved
-		tt.Equal(t, "phases", a.Phases, &analyze.Phases{Prepare: 30 * us, Run: runPhase, Fetch: 7 * us, Release: 3 * us})
+		tt.Equal(t, "phases", a.Phases, &analyze.Phases{Prepare: 30 * us, Run: runPhase, Fetch: new(7 * us), Release: new(3 * us)})
 		tt.Equal(t, "reported", a.Reported, &runPhase)
 		tt.Equal(t, "tracing cost", *a.TracingCost, max(0, 2000*us-runPhase))
 		tt.Equal(t, "steps used and traced", []int{a.StepsUsed, a.TracedSteps}, []int{4, 1})

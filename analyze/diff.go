@@ -112,10 +112,14 @@ type estimate struct {
 	// inflated holds the rows that tracing may have lengthened, by cost in all.
 	inflated ledger
 	cost     model.Time
+
+	// missing is what a recording may lack, going by the other side.
+	missing ledger
 }
 
 func (p pair) contrast(pick selection) *contrast {
 	c := &contrast{pair: p, a: p.a.estimate(pick), b: p.b.estimate(pick), paired: p.paired(), pick: pick}
+	c.a.missing, c.b.missing = p.b.unseenBy(p.a), p.a.unseenBy(p.b)
 	c.gap = c.b.ledger.minus(c.a.ledger)
 	return c
 }
@@ -181,6 +185,7 @@ func (c *contrast) interval(q quantity) (Interval, bool) {
 	gap, margin := value(c.gap), half+float64(c.doubt(q))
 	aBelow, aAbove := c.a.tracingDoubt(q)
 	bBelow, bAbove := c.b.tracingDoubt(q)
+	aAbove, bAbove = aAbove+q.of(&c.a.missing), bAbove+q.of(&c.b.missing)
 	return Interval{
 		time.Duration(math.Round(min(gap, centre)-margin)) - time.Duration(bBelow+aAbove),
 		time.Duration(math.Round(max(gap, centre)+margin)) + time.Duration(bAbove+aBelow),

@@ -23,13 +23,19 @@ func tensorConversion(m *measured, l *ledger) *Finding {
 	if untracedHost.of(l) == 0 {
 		return nil
 	}
-	return &Finding{
+	f := &Finding{
 		Saw: fmt.Sprintf("In a step of %s, the caller spends %s building the input and %s reading and freeing tensors.",
 			units.Time(l.wall()), units.Time(l[hostPrepare]), units.Time(l[hostFetch])),
 		Cause:   "Data is converted between the language's own types and tensors, piece by piece or in bulk.",
 		Try:     m.advice(tensorAdvice),
 		Because: "caller converts tensors",
 	}
+	if m.inferred() {
+		f.Saw = fmt.Sprintf("In a step of %s, an estimated %s passes between allocating the input and feeding it.",
+			units.Time(l.wall()), units.Time(l[hostPrepare]))
+		f.Suspected = m.inputsComeEarly()
+	}
+	return f
 }
 
 func gcPause(m *measured, l *ledger) *Finding {
@@ -51,6 +57,9 @@ func gcPause(m *measured, l *ledger) *Finding {
 func leak(m *measured) *Finding {
 	if m.Capture == nil {
 		return nil
+	}
+	if m.recording() != nil {
+		return recordedLeak(m)
 	}
 	var found []*Finding
 	rounds := m.rounds()

@@ -31,13 +31,17 @@ func differentEnvironment(e evidence) *Finding {
 		}
 		facts.add(a != b, "The %s differ: %s in A, %s in B.", subject, cmp.Or(a, "none"), cmp.Or(b, "none"))
 	}
-	differ("devices", e.A.Device, e.B.Device)
+	if !e.unknown("device") {
+		differ("devices", e.A.Device, e.B.Device)
+	}
 	if a, b := p.a.gpuName(), p.b.gpuName(); a != "" && b != "" {
 		differ("GPUs", a, b)
 	}
 	if a, b := e.A.Environment, e.B.Environment; p.captured() {
 		for _, fact := range environmentFacts {
-			differ(fact.subject, a[fact.key], b[fact.key])
+			if !e.unknown(fact.key) {
+				differ(fact.subject, a[fact.key], b[fact.key])
+			}
 		}
 		both := maps.Clone(a)
 		maps.Copy(both, b)

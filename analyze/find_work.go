@@ -109,11 +109,11 @@ func differentWork(e evidence) *Finding {
 	p := e.contrast.pair
 	var d differences
 	if a, b := e.A.Environment, e.B.Environment; p.captured() {
-		d.sure.add(a["inputs"] != b["inputs"], "A is fed %s and B %s.", a["inputs"], b["inputs"])
+		d.sure.add(e.inputsDiffer(), "A is fed %s and B %s.", a["inputs"], b["inputs"])
 		// One model, saved twice or converted, has two hashes.
-		d.doubtful.add(a["model_sha256"] != b["model_sha256"], "A runs the model %s (%.8s) and B %s (%.8s).",
+		d.doubtful.add(a["model_sha256"] != b["model_sha256"] && !e.unknown("model_sha256"), "A runs the model %s (%.8s) and B %s (%.8s).",
 			a["model"], a["model_sha256"], b["model"], b["model_sha256"])
-		d.doubtful.add(a["signature"] != b["signature"], "A calls the signature %s and B %s.", a["signature"], b["signature"])
+		d.doubtful.add(a["signature"] != b["signature"] && !e.unknown("signature"), "A calls the signature %s and B %s.", a["signature"], b["signature"])
 		d.doubtful.add(e.OutputsMatch != nil && !*e.OutputsMatch, "The outputs differ, for the same model and input; that is harmless only if the model is random.")
 	}
 	if p.a.engines()+p.b.engines() == 0 {

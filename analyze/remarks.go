@@ -38,6 +38,9 @@ func (m *measured) remarks() (warnings, notes remarkList) {
 		warnings.add(true, "%d × %s.", m.Losses[loss], loss.Meaning)
 	}
 
+	if m.recording() != nil {
+		m.recordingRemarks(&warnings, &notes)
+	}
 	notes = append(notes, m.claimNotes()...)
 	notes.add(m.Caveat != "", "%s", m.Caveat)
 	notes.add(m.unmarked, "No steps are marked or were found, so the whole trace is one. --step names the spans that are steps.")
@@ -52,7 +55,9 @@ func (m *measured) remarks() (warnings, notes remarkList) {
 // remarks says what limits the comparison, beyond what limits each side.
 func (p pair) remarks(g *Gap) (warnings, notes remarkList) {
 	warnings, notes = remarkList{}, remarkList{}
-	if p.captured() {
+	if p.captured() && p.recorded() {
+		p.recordingRemarks(g, &warnings, &notes)
+	} else if p.captured() {
 		together := p.a.Capture.Comparison == p.b.Capture.Comparison
 		notes.add(together && !g.Paired, "One round cannot show how much fresh processes differ, so any interval is too narrow.")
 		slower := map[Verdict]*measured{Slower: p.b, Faster: p.a}[g.Verdict]
@@ -103,7 +108,7 @@ func (p pair) remarks(g *Gap) (warnings, notes remarkList) {
 
 // narrow says how to get about half the interval, which takes four times the data.
 func (p pair) narrow() string {
-	if !p.captured() {
+	if !p.captured() || p.recorded() {
 		steps := max(minForTail, 4*min(len(p.a.steps), len(p.b.steps)))
 		return fmt.Sprintf("record %d steps or more a side, and run tracegap diff on those", steps)
 	}

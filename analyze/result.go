@@ -11,7 +11,7 @@ type Analysis struct {
 	Schema int    `json:"schema"`
 	Name   string `json:"name"` // the runner of a bundle, else the path
 	Format string `json:"format"`
-	Device string `json:"device"` // "CPU" or "GPU"
+	Device string `json:"device"` // "CPU" or "GPU"; "unknown" for a recording with no trace
 
 	Steps       int    `json:"steps"`
 	StepsUsed   int    `json:"steps_used"` // less those set aside
@@ -19,6 +19,8 @@ type Analysis struct {
 	WarmupSteps int    `json:"warmup_steps"`
 	TracedSteps int    `json:"traced_steps"`
 	Rounds      *int   `json:"rounds"`
+	// CallGroups lists the kinds of call in a recording, one of which is shown.
+	CallGroups []CallGroup `json:"call_groups"`
 
 	Step Ledger  `json:"step"` // the typical step
 	Mean Ledger  `json:"mean"`
@@ -26,6 +28,8 @@ type Analysis struct {
 	// TailExcess is what the slowest steps spend that typical ones do not.
 	TailExcess *Excess           `json:"tail_excess"`
 	Basis      map[string]string `json:"basis"` // by bucket: measured, estimated or unrecorded
+	// DetailBasis holds the details of a recording whose basis is their own.
+	DetailBasis map[string]string `json:"detail_basis"`
 
 	Latency  Latency        `json:"latency"`
 	Between  *time.Duration `json:"between_ns"`  // mean time from one step to the next
@@ -78,12 +82,13 @@ type Latency struct {
 	P99  time.Duration `json:"p99_ns"`
 }
 
-// Phases splits a typical untraced iteration of a capture.
+// Phases splits a typical untraced iteration of a capture. A recording of an
+// unchanged program does not know the last two.
 type Phases struct {
-	Prepare time.Duration `json:"prepare_ns"`
-	Run     time.Duration `json:"run_ns"`
-	Fetch   time.Duration `json:"fetch_ns"`
-	Release time.Duration `json:"release_ns"`
+	Prepare time.Duration  `json:"prepare_ns"`
+	Run     time.Duration  `json:"run_ns"`
+	Fetch   *time.Duration `json:"fetch_ns"`
+	Release *time.Duration `json:"release_ns"`
 }
 
 // An Op is the part of the typical step that is put down to one op.

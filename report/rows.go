@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,6 +71,9 @@ func isDetail(name string) bool { return strings.Contains(name, ".") }
 // rowName indents a detail, and marks a bucket that any run only estimates.
 func rowName(name string, runs ...*analyze.Analysis) string {
 	if isDetail(name) {
+		if slices.ContainsFunc(runs, func(a *analyze.Analysis) bool { return a.DetailBasis[name] == model.Estimated.String() }) {
+			name += " (estimated)"
+		}
 		return "  " + name
 	}
 	if slices.ContainsFunc(runs, func(a *analyze.Analysis) bool { return a.Basis[name] == model.Estimated.String() }) {
@@ -80,7 +84,7 @@ func rowName(name string, runs ...*analyze.Analysis) string {
 
 func recorded(a *analyze.Analysis, name string) bool {
 	bucket, _, _ := strings.Cut(name, ".")
-	return a.Basis[bucket] != model.Unrecorded.String()
+	return a.Basis[bucket] != model.Unrecorded.String() && a.DetailBasis[name] != model.Unrecorded.String()
 }
 
 // figure writes one of a's figures from l.
@@ -122,6 +126,10 @@ func describe(a *analyze.Analysis) string {
 		return fmt.Sprintf("%s: %s, %s, %d of %s", a.Name, a.Format, a.Device, a.StepsUsed, units.Count(a.Steps, "step"))
 	}
 	env := a.Environment
+	if i := slices.IndexFunc(a.CallGroups, func(g analyze.CallGroup) bool { return g.Shown }); i >= 0 {
+		return fmt.Sprintf("%s: %s. %s on %s; %d timed and %d traced calls of group %d of %d", a.Name, env["measures"],
+			cmp.Or(env["model"], "A graph"), strings.Replace(a.Device, "unknown", "an unknown device", 1), a.StepsUsed, a.TracedSteps, i+1, len(a.CallGroups))
+	}
 	return fmt.Sprintf("%s: %s. %s on %s; %d timed and %d traced calls in %s", a.Name, env["measures"],
 		env["model"], a.Device, a.StepsUsed, a.TracedSteps, units.Count(*a.Rounds, "round"))
 }

@@ -30,8 +30,11 @@ func (p *page) analysis(a *analyze.Analysis) {
 		p.paragraph("Tail: ", describeTail(a))
 	}
 	if ph := a.Phases; ph != nil {
-		p.paragraph("Phases: ", fmt.Sprintf("prepare %s, run %s, fetch %s, release %s",
-			units.Time(ph.Prepare), units.Time(ph.Run), units.Time(ph.Fetch), units.Time(ph.Release)))
+		after := "fetch and release not recorded"
+		if ph.Fetch != nil && ph.Release != nil {
+			after = fmt.Sprintf("fetch %s, release %s", units.Time(*ph.Fetch), units.Time(*ph.Release))
+		}
+		p.paragraph("Phases: ", fmt.Sprintf("prepare %s, run %s, %s", units.Time(ph.Prepare), units.Time(ph.Run), after))
 	}
 	if a.Between != nil {
 		p.paragraph("Between steps, outside the ledger: ", units.Time(*a.Between))

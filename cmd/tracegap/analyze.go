@@ -32,6 +32,7 @@ func (f *analysisFlags) registerSteps(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.options.Whole, "whole", false, "make the whole trace one step, warm-up included")
 	cmd.Flags().StringVar(&f.step, "step", "", "make a step of each host span that matches `REGEX`")
 	cmd.Flags().IntVar(&f.device, "device", 0, "count the work of GPU `N` alone")
+	cmd.Flags().IntVar(&f.options.Calls, "calls", 0, "show group `N` of a recording's calls (default 1)")
 	cmd.MarkFlagsMutuallyExclusive("whole", "step")
 	registerLimits(cmd)
 }
@@ -74,6 +75,7 @@ func analyzeCommand() *cobra.Command {
 func diffCommand() *cobra.Command {
 	var flags analysisFlags
 	var walls [2]time.Duration
+	var calls [2]int
 	var via string
 	cmd := &cobra.Command{
 		Use:     "diff A B",
@@ -84,7 +86,7 @@ func diffCommand() *cobra.Command {
 			var sides []input
 			for i, path := range args {
 				opts := flags.options
-				opts.Wall = cmp.Or(walls[i], opts.Wall)
+				opts.Wall, opts.Calls = cmp.Or(walls[i], opts.Wall), cmp.Or(calls[i], opts.Calls)
 				sides = append(sides, input{path, opts})
 			}
 			runs, err := analyzeFiles(cmd, sides...)
@@ -108,6 +110,8 @@ func diffCommand() *cobra.Command {
 	flags.output.registerGate(cmd)
 	cmd.Flags().Var(latency{&walls[0]}, "wall-a", "as --wall, for A alone")
 	cmd.Flags().Var(latency{&walls[1]}, "wall-b", "as --wall, for B alone")
+	cmd.Flags().IntVar(&calls[0], "calls-a", 0, "as --calls, for A alone")
+	cmd.Flags().IntVar(&calls[1], "calls-b", 0, "as --calls, for B alone")
 	cmd.Flags().StringVar(&via, "via", "", "split python-eager's gap at this `BUNDLE` of python")
 	return cmd
 }

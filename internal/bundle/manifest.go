@@ -30,6 +30,9 @@ type Manifest struct {
 	Inputs  []Input  `json:"inputs"`
 	Outputs []Output `json:"outputs"`
 	Machine Machine  `json:"machine"`
+
+	// Recording is nil unless the program was the user's own.
+	Recording *Recording `json:"recording,omitempty"`
 }
 
 // Runner describes the program that called the model.
@@ -127,6 +130,8 @@ type Iteration struct {
 	Resident int64 `json:"resident_bytes,omitempty"`
 
 	Trace string `json:"trace,omitempty"` // the entry that holds its raw trace
+
+	Observed
 }
 
 // Latency is the time of all four phases.

@@ -103,7 +103,7 @@ func Read(z *zip.Reader, budget *limit.Budget) (*Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := check(c.Iterations); err != nil {
+	if err := check(c.Iterations, c.Recording); err != nil {
 		return nil, fmt.Errorf("%s: %w", iterationsEntry, err)
 	}
 	return &c, nil
@@ -171,7 +171,7 @@ func (v *valueReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func check(iterations []Iteration) error {
+func check(iterations []Iteration, recording *Recording) error {
 	for i, it := range iterations {
 		times := []int64{it.Prepare, it.Run, it.Fetch, it.Release, it.Reported, it.GCPause}
 		switch {
@@ -182,6 +182,9 @@ func check(iterations []Iteration) error {
 		case it.Role == Traced && it.Trace == "":
 			return fmt.Errorf("iteration %d is traced but names no trace", i)
 		}
+	}
+	if recording != nil {
+		return recording.check(iterations)
 	}
 	for _, role := range []Role{Timed, Traced} {
 		if !slices.ContainsFunc(iterations, func(it Iteration) bool { return it.Role == role }) {

@@ -1,0 +1,127 @@
+package analyze
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tracegap/tracegap/internal/bundle"
+	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/units"
+)
+
+// maxGroupsListed keeps a note short. JSON has every group.
+const maxGroupsListed = 5
+
+// countSteps counts the steps of a capture whose call matches.
+func (m *measured) countSteps(match func(*bundle.Iteration) bool) (n int) {
+	for _, s := range m.steps {
+		if match(s.iteration) {
+			n++
+		}
+	}
+	return n
+}
+
+// inputsComeEarly reports whether most inputs existed before the previous call
+// ended. All the time between two calls then passes for prepare.
+func (m *measured) inputsComeEarly() bool {
+	return m.inferred() && 2*m.countSteps(func(it *bundle.Iteration) bool { return it.EarlyInput }) > len(m.steps)
+}
+
+// recordingRemarks says what a recording shows, and what it cannot.
+func (m *measured) recordingRemarks(warnings, notes *remarkList) {
+	r, g, calls := m.recording(), m.group(), m.Capture.Iterations
+	var failed, selfTraced, traces int
+	for _, it := range calls {
+		switch {
+		case it.Failed:
+			failed++
+		case it.SelfTraced:
+			selfTraced++
+		}
+		if it.Trace != "" {
+			traces++
+		}
+	}
+
+	made := units.Count(int(g.Calls), "call")
+	switch role := m.steps[0].iteration.Role; {
+	case role == bundle.Traced:
+		warnings.add(true, "No untraced call followed the warm-up, so these times are those of the traces: they include tracing, "+
+			"and leave out the call's own overhead. Record more calls, and trace fewer of them (--every).")
+	case len(calls)-failed == 1:
+		warnings.add(true, "The program made one such call, and a first call also does the set-up. Record a loop of calls.")
+	case role != bundle.Timed:
+		warnings.add(true, "None of the %s was a warm, untraced one, so all but the first stand in. Record more calls, or lower --skip.", made)
+	}
+	warnings.add(len(m.traced) == 0, "No call was traced (%s, with --skip %d and --limit %d), so the time inside a call is unresolved, "+
+		"and the device unknown.", made, r.Skip, r.Limit)
+	warnings.add(len(m.traced) == 1 && traces == 1, "The only trace is the first, in which the tracer starts up and may slow the ops.")
+	overlapped := m.countSteps(func(it *bundle.Iteration) bool { return it.Overlapped })
+	warnings.add(overlapped > 0, "%d of the %s overlapped another call. Such calls share the cores and the device, so each takes longer "+
+		"than it would alone; on a GPU, a trace holds the others' kernels too.", overlapped, units.Count(len(m.steps), "timed call"))
+	warnings.add(failed > 0, "%s failed, and not counted.", wereCalls(failed, "made but"))
+	warnings.add(g.ShapesVary, "These calls have inputs of many shapes, so the traced ones may not be typical of the rest.")
+	warnings.add(r.Ungrouped > 0, "%s not kept, as the program has too many sessions or kinds of call.", wereCalls(int(r.Ungrouped), ""))
+	warnings.add(r.LostTraces > 0, "%s could not be stored or read.", units.Count(r.LostTraces, "trace"))
+
+	notes.add(true, "%s", m.groupsNote())
+	notes.add(g.Calls > int64(len(calls)), "Of its %s, the recording keeps %d, from the start and the end of the run.", made, len(calls))
+	notes.add(selfTraced > 0, "The program traced %s itself; those are not among the timed ones.", units.Count(selfTraced, "call"))
+	notes.add(m.inferred(), "A step runs from the allocation of its first new input, or the end of the previous call if later, until "+
+		"TF_SessionRun returns. So host.prepare is an estimate, and reading and freeing the results are not recorded.")
+	notes.add(m.inputsComeEarly(), "The inputs are allocated ahead, so host.prepare holds whatever the program does between calls.")
+	notes.add(m.inferred() && 2*m.countSteps(func(it *bundle.Iteration) bool { return it.ReusedInput }) > len(m.steps),
+		"The program reuses its input tensors, so any time spent refilling them is between the steps, not in host.prepare.")
+	notes.add(len(m.traced) > 0 && m.steps[0].iteration.Role == bundle.Timed,
+		"Tracing can leave a process slower, and the timed calls follow traced ones. To check, record again with --limit 0.")
+}
+
+// wereCalls writes "1 call was" or "2 calls were", and then any more words.
+func wereCalls(n int, more string) string {
+	verb := " were "
+	if n == 1 {
+		verb = " was "
+	}
+	return strings.TrimSpace(units.Count(n, "call") + verb + more)
+}
+
+// groupsNote names the group that is shown, and the others.
+func (m *measured) groupsNote() string {
+	groups, shown := m.recording().Groups, m.Capture.Iterations[0].Group
+	describe := func(i int) string {
+		return fmt.Sprintf("%s: %s", units.Count(int(groups[i].Calls), "call"), describeGroup(&groups[i]))
+	}
+	if len(groups) == 1 {
+		return "This shows all " + describe(0) + "."
+	}
+	var others []string
+	for i := range groups {
+		if i != shown && len(others) < maxGroupsListed {
+			others = append(others, fmt.Sprintf("%d (%s)", i+1, describe(i)))
+		}
+	}
+	if more := len(groups) - 1 - len(others); more > 0 {
+		others = append(others, fmt.Sprint(more, " more"))
+	}
+	return fmt.Sprintf("This shows group %d of %d (%s). --calls chooses another: %s.", shown+1, len(groups), describe(shown), strings.Join(others, "; "))
+}
+
+// recordingRemarks says what limits the comparison of a recording with another bundle.
+func (p pair) recordingRemarks(g *Gap, warnings, notes *remarkList) {
+	notes.add(true, "A recording is of one process, so its interval comes from blocks of consecutive calls. Variation from run to run "+
+		"is unmeasured, and any change in the machine between the two runs counts as part of the gap.")
+	if p.a.inferred() == p.b.inferred() {
+		return
+	}
+	whole, part, unseen := "A", "B", p.a.unseenBy(p.b)
+	if p.a.inferred() {
+		whole, part, unseen = "B", "A", p.b.unseenBy(p.a)
+	}
+	list := notes
+	if share(unseen.wall(), model.Time(g.Step.Wall.Abs())) > minBearing {
+		list = warnings
+	}
+	list.add(true, "%s's step includes reading the results and its language's own work around the call, up to %s. %s's recording "+
+		"cannot see those, so it may be that much slower than it looks. The intervals allow for it.", whole, units.Time(unseen.wall()), part)
+}
