@@ -1,0 +1,60 @@
+// The scripts in this folder are joined into one module, which ends by calling start.
+// Text from a trace only ever goes into textContent, or onto a canvas.
+
+function start() {
+  const root = document.documentElement;
+  root.classList.add("scripted");
+
+  const data = JSON.parse(document.getElementById("timelines").textContent);
+  const timelines = [];
+  for (const article of document.querySelectorAll("article")) {
+    if (article.querySelector("canvas")) timelines.push(new Timeline(article, data));
+    if (article.querySelector(".ops table")) new OpTable(article.querySelector(".ops"));
+  }
+
+  const repaint = () => {
+    const paints = new Paints();
+    for (const timeline of timelines) timeline.repaint(paints);
+  };
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  prefersDark.addEventListener("change", repaint);
+  document.getElementById("theme").addEventListener("click", () => {
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : prefersDark.matches;
+    root.dataset.theme = dark ? "light" : "dark";
+    repaint();
+  });
+
+  // A canvas is printed as it was last drawn, so it must turn light beforehand.
+  let chosen;
+  addEventListener("beforeprint", () => {
+    chosen = root.dataset.theme;
+    root.dataset.theme = "light";
+    repaint();
+  });
+  addEventListener("afterprint", () => {
+    if (chosen) root.dataset.theme = chosen;
+    else delete root.dataset.theme;
+    repaint();
+  });
+  repaint();
+}
+
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+function counted(n, noun) {
+  return `${n} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+function clamp(value, least, most) {
+  return Math.min(Math.max(value, least), most);
+}
+
+// formatTime writes nanoseconds finely enough to tell apart times that differ
+// by step, or else to three digits.
+function formatTime(ns, step = 0, largest = ns) {
+  const [size, unit] = largest >= 1e9 ? [1e9, "s"] : largest >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
+  const decimals = step ? -Math.floor(Math.log10(step / size) + 1e-9) : 3 - String(Math.trunc(ns / size)).length;
+  return `${(ns / size).toFixed(clamp(decimals, 0, 9))} ${unit}`;
+}

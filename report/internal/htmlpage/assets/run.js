@@ -1,0 +1,211 @@
+
+// The fields of a block; see htmltimeline.Track.
+const [START, LENGTH, CLASS, COUNT, BUSY] = [0, 1, 2, 3, 4];
+
+const AXIS_HEIGHT = 18;
+const STRIP_HEIGHT = 24;
+const TRACK_HEIGHT = 15;
+const LANE_GAP = 5;
+// Until all are asked for, so many lanes of devices are shown, and as many of the host.
+const FIRST_LANES = 3;
+// The opacity of what is not highlighted, and of spans that only enclose or wait.
+const DIM = 0.13;
+const FAINT = 0.35;
+
+// A Run draws one side's step on its canvas.
+class Run {
+  constructor(canvas, data) {
+    this.canvas = canvas;
+    this.side = canvas.dataset.side;
+    this.step = data[canvas.dataset.timeline];
+    this.bucketOf = this.step.classes.map((c) => BUCKETS.indexOf(c.row.split(".")[0] || "scope"));
+    this.lit = null; // a Set of classes, while something is highlighted
+    this.layOut(false);
+  }
+
+  // layOut stacks the ledger and the lanes, as tracks.
+  layOut(allLanes) {
+    const seen = { true: 0, false: 0 };
+    const lanes = this.step.lanes.filter((lane) => seen[lane.device]++ < FIRST_LANES || allLanes);
+    this.folded = this.step.lanes.length - lanes.length;
+    this.tracks = [{ run: this, lane: "ledger", first: true, strip: true, blocks: this.step.strip, y: AXIS_HEIGHT, height: STRIP_HEIGHT }];
+    let y = AXIS_HEIGHT + STRIP_HEIGHT + LANE_GAP;
+    for (const lane of lanes) {
+      y += LANE_GAP;
+      lane.tracks.forEach((blocks, i) => {
+        this.tracks.push({ run: this, lane: lane.name, first: i === 0, device: lane.device, blocks, y, height: TRACK_HEIGHT - 1 });
+        y += TRACK_HEIGHT;
+      });
+    }
+    this.height = y + (this.folded ? AXIS_HEIGHT : 2);
+  }
+
+  isLit(block) {
+    return !this.lit || this.lit.has(block[CLASS]);
+  }
+
+  // countLit counts the highlighted spans of these tracks, merged or not.
+  countLit(tracks) {
+    return tracks.flat().reduce((n, block) => n + (this.isLit(block) ? (block[COUNT] ?? 1) : 0), 0);
+  }
+
+  x(time) {
+    return this.left + (time - this.view.from) * this.scale;
+  }
+
+  time(x) {
+    return this.view.from + (x - this.left) / this.scale;
+  }
+
+  draw(view, paints, chosen) {
+    const width = this.canvas.clientWidth;
+    if (!width) return;
+    Object.assign(this, { view, paints, width, left: width < 560 ? 64 : 150 });
+    this.scale = (width - this.left) / (view.to - view.from);
+    this.canvas.width = Math.round(width * devicePixelRatio);
+    this.canvas.height = Math.round(this.height * devicePixelRatio);
+    this.canvas.style.height = `${this.height}px`;
+    const context = this.canvas.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.textBaseline = "middle";
+
+    this.drawNames(context);
+    this.drawAxis(context);
+    context.beginPath();
+    context.rect(this.left, 0, width - this.left, this.height);
+    context.clip();
+    for (const track of this.tracks) this.drawTrack(context, track);
+    context.globalAlpha = 1;
+    if (chosen?.track.run === this) {
+      const [from, to] = this.edges(chosen.block);
+      context.strokeStyle = paints.ink;
+      context.lineWidth = 2;
+      context.strokeRect(from, chosen.track.y, Math.max(to - from, 1), chosen.track.height);
+    }
+  }
+
+  drawNames(context) {
+    const end = clamp(this.x(this.step.length), this.left, this.width);
+    for (const track of this.tracks) {
+      context.fillStyle = this.paints.wash;
+      context.fillRect(this.left, track.y, end - this.left, track.height);
+      if (!track.first) continue;
+      context.font = (track.strip ? "600 " : "") + this.paints.font;
+      context.fillStyle = track.strip || track.device ? this.paints.ink : this.paints.muted;
+      context.fillText(fitText(context, track.lane, this.left - 8, !track.device), 0, track.y + track.height / 2 + 1);
+    }
+    context.font = this.paints.font;
+    context.fillStyle = this.paints.muted;
+    if (this.folded) context.fillText(`${counted(this.folded, "more lane")}: see All lanes`, 0, this.height - 6);
+  }
+
+  drawAxis(context) {
+    const { from, to } = this.view;
+    const least = Math.max(90 / this.scale, 1);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = [1, 2, 5, 10].map((n) => n * power).find((n) => n >= least);
+    for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
+      const x = Math.round(this.x(time));
+      context.fillStyle = this.paints.line;
+      context.fillRect(x, 2, 1, this.tracks.at(-1).y + TRACK_HEIGHT - 2);
+      const label = time ? formatTime(time, step, to) : "0";
+      context.fillStyle = this.paints.muted;
+      if (x + 4 + context.measureText(label).width <= this.width) context.fillText(label, x + 4, 9);
+    }
+  }
+
+  // edges returns a block's ends, cut to just beyond what can be seen.
+  edges(block) {
+    return [block[START], block[START] + block[LENGTH]].map((time) => clamp(this.x(time), this.left - 3, this.width + 3));
+  }
+
+  // drawTrack draws wide blocks one by one. The others add their time to columns
+  // of pixels, so that many slivers look like no more than they come to.
+  drawTrack(context, track) {
+    const columns = new Map();
+    for (const block of track.blocks) {
+      if (block[START] > this.view.to) break;
+      if (block[START] + block[LENGTH] < this.view.from) continue;
+      const [from, to] = this.edges(block);
+      const lit = this.isLit(block);
+      const opacity = (lit ? 1 : DIM) * (this.step.classes[block[CLASS]].faint ? FAINT : 1);
+      if (to - from >= 2 && !block[COUNT]) {
+        this.drawBlock(context, track, block, from, to, opacity);
+        continue;
+      }
+      const density = block[COUNT] && block[LENGTH] ? block[BUSY] / block[LENGTH] : 1;
+      const bucket = this.bucketOf[block[CLASS]];
+      for (let x = Math.floor(from); x === Math.floor(from) || x < to; x++) {
+        const parts = columns.get(x) ?? columns.set(x, new Map()).get(x);
+        const part = parts.get(bucket + opacity / 2) ?? { bucket, opacity, stressed: this.lit && lit, cover: 1e-9 };
+        part.cover += density * (Math.min(to, x + 1) - Math.max(from, x));
+        parts.set(bucket + opacity / 2, part);
+      }
+    }
+    for (const [x, parts] of columns) this.drawColumn(context, track, x, [...parts.values()]);
+  }
+
+  drawBlock(context, track, block, from, to, opacity) {
+    const paint = this.paints.buckets[this.bucketOf[block[CLASS]]];
+    const about = this.step.classes[block[CLASS]];
+    const width = to - from - (track.strip || to - from < 4 ? 0 : 0.75);
+    context.globalAlpha = opacity;
+    context.fillStyle = paint.texture;
+    context.fillRect(from, track.y, width, track.height);
+
+    const start = Math.max(from, this.left) + 2;
+    const name = track.strip ? about.row : about.name || about.op || about.row;
+    const text = to - start > 30 && fitText(context, name, to - start - 6, !track.strip && name.includes("/"));
+    if (!text || (track.strip && text !== name)) return;
+    if (opacity === 1) {
+      context.fillStyle = paint.fill;
+      context.fillRect(start, track.y + track.height / 2 - 6, context.measureText(text).width + 4, 12);
+    }
+    context.globalAlpha = this.isLit(block) ? 1 : 0.35;
+    context.fillStyle = opacity === 1 ? paint.text : this.paints.ink;
+    context.fillText(text, start + 2, track.y + track.height / 2 + 0.5);
+  }
+
+  drawColumn(context, track, x, parts) {
+    const cover = parts.reduce((sum, part) => sum + part.cover, 0);
+    let y = track.y + track.height;
+    for (const part of parts.sort((a, b) => a.bucket - b.bucket)) {
+      const height = (track.height * part.cover) / cover;
+      const paint = this.paints.buckets[part.bucket];
+      context.globalAlpha = part.stressed ? part.opacity : part.opacity * clamp(cover, track.strip ? 0 : 0.3, 1);
+      context.fillStyle = paint.texture;
+      context.fillRect(x, (y -= height), 1, height);
+    }
+  }
+
+  // at returns what lies under a point: a track, and perhaps its nearest block.
+  at(x, y) {
+    const track = this.tracks.find((t) => y >= t.y && y <= t.y + t.height + 1);
+    if (!track || x < this.left) return track && { track };
+    const time = this.time(x);
+    let block;
+    let nearest = 3 / this.scale;
+    for (const candidate of track.blocks) {
+      const distance = Math.max(candidate[START] - time, time - candidate[START] - candidate[LENGTH], 0);
+      if (distance < nearest) [block, nearest] = [candidate, distance];
+    }
+    return block && { track, block };
+  }
+
+  // describe returns lines about a block, the first as their heading.
+  describe({ track, block }) {
+    const lane = this.side ? `${this.side}: ${track.lane}` : track.lane;
+    if (!block) return [lane];
+    const about = this.step.classes[block[CLASS]];
+    const row = about.row || "claims no time";
+    const from = `from ${formatTime(block[START], Math.max(block[LENGTH], 10) / 10)}`;
+    if (block[COUNT]) {
+      const merged = track.blocks.filter((other) => other[COUNT] && other[START] === block[START]);
+      const part = (other) => `${this.step.classes[other[CLASS]].row || "enclosing"}: ${other[COUNT]}, for ${formatTime(other[BUSY])}`;
+      return [`Merged, within ${formatTime(block[LENGTH])} ${from}`, ...merged.map(part), lane];
+    }
+    const names = track.strip ? [row, about.name, about.op] : [about.name, about.op];
+    const facts = [about.type === about.name ? "" : about.type, about.bytes && `${about.bytes.toLocaleString("en")} bytes`, !track.strip && row];
+    return [...names, `${formatTime(block[LENGTH])}, ${from}`, facts.filter(Boolean).join(" · "), lane].filter(Boolean);
+  }
+}

@@ -1,0 +1,183 @@
+package htmltimeline
+
+import (
+	"slices"
+
+	"github.com/tracegap/tracegap/internal/detail"
+	"github.com/tracegap/tracegap/internal/model"
+)
+
+// About what a block and a class take as JSON, less the class's names.
+const (
+	blockBytes = 26
+	classBytes = 56
+)
+
+// A class is a Class before it is named. It holds no pointers, as blocks are many.
+type class struct {
+	label model.LabelID
+	row   uint8 // index into packer.rows
+	faint bool
+}
+
+// A block is one span or piece or, if merged, those of one row among several
+// neighbours. It then reaches from the first of the neighbours to the last.
+type block struct {
+	start, end, busy model.Time
+	count            int
+	class
+	merged bool
+}
+
+type track struct {
+	blocks []block
+	free   model.Time // the end of the last span, on the sheet's clock
+}
+
+// A packer gathers blocks, and merges the shortest whenever there are too many.
+type packer struct {
+	step   detail.Step
+	room   Room
+	tracks []*track
+	blocks int // on all tracks
+	due    int // the number of blocks at which to merge next
+	grain  model.Time
+
+	rows    []string
+	indexes map[class]int // into Timeline.Classes
+}
+
+func newPacker(step detail.Step, room Room) *packer {
+	return &packer{step: step, room: room, due: 2 * room.Bytes / blockBytes, indexes: map[class]int{}}
+}
+
+func (p *packer) newTrack() *track {
+	p.tracks = append(p.tracks, new(track))
+	return p.tracks[len(p.tracks)-1]
+}
+
+func (p *packer) row(name string) uint8 {
+	i := slices.Index(p.rows, name)
+	if i < 0 {
+		i, p.rows = len(p.rows), append(p.rows, name)
+	}
+	return uint8(i)
+}
+
+// extend is add, but joins what carries straight on from the last block.
+func (p *packer) extend(t *track, start, end model.Time, c class) {
+	if n := len(t.blocks); n > 0 && t.blocks[n-1].class == c && !t.blocks[n-1].merged {
+		t.blocks[n-1].end += end - start
+		t.blocks[n-1].busy += end - start
+		return
+	}
+	p.add(t, start, end, c)
+}
+
+func (p *packer) add(t *track, start, end model.Time, c class) {
+	t.blocks = append(t.blocks, block{start: start - p.step.Start, end: end - p.step.Start, busy: end - start, count: 1, class: c})
+	t.free = end
+	if p.blocks++; p.blocks > p.due {
+		p.mergeUntil(func() bool { return p.blocks*blockBytes <= p.room.Bytes })
+		p.due = max(p.due, 2*p.blocks)
+	}
+}
+
+// fit merges until the blocks and their names take no more than the room.
+func (p *packer) fit() {
+	fits := func() bool {
+		size, seen := p.blocks*blockBytes, map[class]bool{}
+		for _, t := range p.tracks {
+			for i := 0; i < len(t.blocks) && size <= p.room.Bytes; i++ {
+				if c := t.blocks[i].class; !seen[c] {
+					named := p.describe(c)
+					seen[c], size = true, size+classBytes+len(named.Name)+len(named.Op)+len(named.Type)
+				}
+			}
+		}
+		return size <= p.room.Bytes
+	}
+	if p.grain > 0 || !fits() {
+		p.mergeUntil(fits)
+	}
+}
+
+// mergeUntil doubles the grain until done, or until the whole step is one cell.
+func (p *packer) mergeUntil(done func() bool) {
+	for p.grain = max(p.grain, 1); ; p.grain *= 2 {
+		p.blocks = 0
+		for _, t := range p.tracks {
+			t.merge(p.grain)
+			p.blocks += len(t.blocks)
+		}
+		if done() || p.grain > p.step.End-p.step.Start {
+			return
+		}
+	}
+}
+
+// merge joins the blocks shorter than grain that start in one cell of a grid.
+// The grain only ever doubles, so blocks merged before stay in one cell.
+func (t *track) merge(grain model.Time) {
+	short := func(b *block) bool { return b.merged || b.end-b.start < grain }
+	kept, rest := t.blocks[:0], t.blocks
+	for len(rest) > 0 {
+		n := 1
+		for n < len(rest) && short(&rest[0]) && short(&rest[n]) && rest[n].start/grain == rest[0].start/grain {
+			n++
+		}
+		if n == 1 {
+			kept = append(kept, rest[0])
+		} else {
+			kept = appendMerged(kept, rest[:n])
+		}
+		rest = rest[n:]
+	}
+	t.blocks = kept
+}
+
+// appendMerged adds a block for each row among the neighbours, which may lie
+// further on in the array of kept.
+func appendMerged(kept, neighbours []block) []block {
+	first, start, end := len(kept), neighbours[0].start, neighbours[len(neighbours)-1].end
+	for _, b := range neighbours {
+		i := slices.IndexFunc(kept[first:], func(m block) bool { return m.row == b.row && m.faint == b.faint })
+		if i < 0 {
+			b.start, b.end, b.merged = start, end, true
+			kept = append(kept, b)
+			continue
+		}
+		m := &kept[first+i]
+		if m.count, m.busy = m.count+b.count, m.busy+b.busy; m.label != b.label {
+			m.label = 0
+		}
+	}
+	return kept
+}
+
+func (p *packer) describe(c class) Class {
+	l := p.step.Sheet.Labels[c.label]
+	named := Class{Row: p.rows[c.row], Name: p.room.Name(l.Name), Type: p.room.Name(l.Type), Bytes: l.Bytes, Faint: c.faint, Label: l}
+	if l.Op != l.Name {
+		named.Op = p.room.Name(l.Op)
+	}
+	return named
+}
+
+// export writes out a track, and adds its classes and what was merged to into.
+func (p *packer) export(t *track, into *Timeline) Track {
+	out := make(Track, len(t.blocks))
+	for i, b := range t.blocks {
+		index, ok := p.indexes[b.class]
+		if !ok {
+			index, into.Classes = len(into.Classes), append(into.Classes, p.describe(b.class))
+			p.indexes[b.class] = index
+		}
+		out[i] = []int64{int64(b.start), int64(b.end - b.start), int64(index)}
+		if b.merged {
+			out[i] = append(out[i], int64(b.count), int64(b.busy))
+			into.Merged, into.Grain = into.Merged+b.count, p.grain
+		}
+	}
+	return out
+}

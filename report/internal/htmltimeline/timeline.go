@@ -1,0 +1,152 @@
+// Package htmltimeline packs one step's spans and ledger for a web page, into
+// as many bytes as it is given. Whatever is merged or left out is counted.
+package htmltimeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tracegap/tracegap/internal/detail"
+	"github.com/tracegap/tracegap/internal/model"
+)
+
+// Rows that are not details of the ledger.
+const (
+	Unresolved = "unresolved"
+	NoRow      = "" // of a span that claims no time
+)
+
+// Room bounds a Timeline.
+type Room struct {
+	Bytes int // about how many its JSON may take
+	Lanes int
+	// Name makes a name from a trace fit to be shown.
+	Name func(string) string
+}
+
+// A Timeline is one step, ready to be drawn. Times count from its start.
+type Timeline struct {
+	Length  model.Time `json:"length"`
+	Strip   Track      `json:"strip"` // the ledger
+	Lanes   []Lane     `json:"lanes"` // devices first, then the busiest
+	Classes []Class    `json:"classes"`
+
+	// Grain is the length under which neighbours were merged, or 0 if none were.
+	Grain model.Time `json:"-"`
+	// Spans is how many lie in the step. Of those, some may be Merged, some
+	// TooDeep to be shown, and some OffLane, in the LanesLeftOut.
+	Spans, Merged, TooDeep, OffLane, LanesLeftOut int `json:"-"`
+}
+
+// A Lane holds the spans of a thread or stream, on tracks that each have no overlap.
+type Lane struct {
+	Name   string  `json:"name"`
+	Device bool    `json:"device"`
+	Tracks []Track `json:"tracks"`
+}
+
+// A Track is blocks, by start. Each is its start, its length and the index of its
+// Class. A merged block adds how many spans it stands for, and their total time;
+// those of different rows lie on top of each other.
+type Track [][]int64
+
+// A Class is what blocks have in common.
+type Class struct {
+	Row   string `json:"row"`
+	Name  string `json:"name,omitempty"`
+	Op    string `json:"op,omitempty"`
+	Type  string `json:"type,omitempty"`
+	Bytes int64  `json:"bytes,omitempty"`
+	// Faint is set for a span that mostly lies behind other work, or waits for it.
+	Faint bool `json:"faint,omitempty"`
+
+	Label model.Label `json:"-"`
+}
+
+// Find returns the indexes of the classes that subject picks.
+func (t *Timeline) Find(subject detail.Subject) (found []int) {
+	for i, c := range t.Classes {
+		if subject(c.Row, c.Label) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// The most tracks in a lane, for spans that only enclose others and for the
+// rest. They are kept apart so that deep call stacks cannot crowd out the work.
+const (
+	scopeTracks = 2
+	workTracks  = 5
+)
+
+// Pack lays out one of run's steps. It makes one pass over the spans and one
+// over the ledger, and holds only a few times what it returns.
+func Pack(run *detail.Run, step detail.Step, room Room) *Timeline {
+	t := &Timeline{Length: step.End - step.Start}
+	p := newPacker(step, room)
+	strip := p.newTrack()
+	for piece := range step.Sheet.Pieces(step.Start, step.End) {
+		p.extend(strip, piece.Start, piece.End, class{label: piece.Label, row: p.row(cmp.Or(piece.Detail, Unresolved))})
+	}
+
+	var classOf [model.NumKinds]class
+	for kind := range model.NumKinds {
+		name := run.RowOf(kind)
+		if name == "" && kind < model.Scope {
+			name = Unresolved
+		}
+		classOf[kind] = class{row: p.row(name), faint: kind == model.Call || kind == model.Sync || kind >= model.Scope}
+	}
+	shown := t.chooseLanes(step, room.Lanes)
+	stacks := make([]*stack, len(step.Sheet.Lanes))
+	for _, id := range shown {
+		stacks[id] = new(stack)
+	}
+	for s := range spansOf(step) {
+		t.Spans++
+		if stacks[s.Lane] == nil {
+			t.OffLane++
+		} else if on := stacks[s.Lane].place(p, s); on == nil {
+			t.TooDeep++
+		} else {
+			c := classOf[s.Kind]
+			c.label = s.Label
+			p.add(on, s.Start, s.End, c)
+		}
+	}
+
+	p.fit()
+	t.Strip = p.export(strip, t)
+	t.Merged, t.Lanes = 0, []Lane{} // pieces of the ledger are not spans
+	for _, id := range shown {
+		from := step.Sheet.Lanes[id]
+		lane := Lane{Name: room.Name(laneName(from)), Device: from.Device != model.Host}
+		for _, on := range slices.Concat(stacks[id].scopes, stacks[id].work) {
+			lane.Tracks = append(lane.Tracks, p.export(on, t))
+		}
+		t.Lanes = append(t.Lanes, lane)
+	}
+	return t
+}
+
+// A stack is the tracks of one lane.
+type stack struct{ scopes, work []*track }
+
+// place returns the first track that is free for s, or nil.
+func (st *stack) place(p *packer, s model.Span) *track {
+	tracks, most := &st.work, workTracks
+	if s.Kind >= model.Scope {
+		tracks, most = &st.scopes, scopeTracks
+	}
+	for _, t := range *tracks {
+		if t.free <= s.Start {
+			return t
+		}
+	}
+	if len(*tracks) == most {
+		return nil
+	}
+	*tracks = append(*tracks, p.newTrack())
+	return (*tracks)[len(*tracks)-1]
+}
