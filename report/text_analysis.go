@@ -20,7 +20,12 @@ func (p *page) analysis(a *analyze.Analysis) {
 	p.findings(a.Findings)
 	p.ledgerTable(a)
 	p.space()
+	p.stepFacts(a)
+	p.opTable(a)
+	p.list("Note: ", a.Notes)
+}
 
+func (p *page) stepFacts(a *analyze.Analysis) {
 	if a.StepsUsed > 1 {
 		l := a.Latency
 		p.paragraph("Latency: ", fmt.Sprintf("mean %s, p50 %s, p90 %s, p99 %s",
@@ -43,8 +48,6 @@ func (p *page) analysis(a *analyze.Analysis) {
 		p.paragraph("Copies in a step, hidden or not: ", describeCopies(a.Copies))
 	}
 	p.space()
-	p.opTable(a)
-	p.list("Note: ", a.Notes)
 }
 
 func analysisAnswer(a *analyze.Analysis) string {

@@ -42,7 +42,14 @@ func (p *page) gap(g *analyze.Gap) {
 	p.via(g.Via)
 	p.opGapTable(g)
 	p.latencyTable(g)
+	p.list("Note: ", gapNotes(g))
+	if g.Narrow != nil {
+		p.paragraph("", "To narrow the gap's interval:")
+		p.command(*g.Narrow)
+	}
+}
 
+func gapNotes(g *analyze.Gap) []string {
 	notes := slices.Concat(g.Notes, ofSides(g.A.Notes, g.B.Notes))
 	if hasCopies(g.A) && hasCopies(g.B) {
 		notes = append(notes, fmt.Sprintf("Hidden or not, a step's copies take %s in A, and %s in B.",
@@ -51,11 +58,7 @@ func (p *page) gap(g *analyze.Gap) {
 	if g.OutputsMatch != nil && *g.OutputsMatch {
 		notes = append(notes, "Both ran the same model on the same input, and their outputs match.")
 	}
-	p.list("Note: ", notes)
-	if g.Narrow != nil {
-		p.paragraph("", "To narrow the gap's interval:")
-		p.command(*g.Narrow)
-	}
+	return notes
 }
 
 // ofSides says which side each remark is about.
