@@ -113,6 +113,17 @@ type Ledger struct {
 	Origin  time.Duration // where the waterfall starts
 }
 
+// FitAxis sets the axis to hold every bar. Those of totals may run off its start.
+func (l *Ledger) FitAxis() {
+	var times []time.Duration
+	for _, row := range l.Rows {
+		if row.Bar != nil {
+			times = append(times, row.Bar.Reach()...)
+		}
+	}
+	l.Axis = Around(l.Origin, times...)
+}
+
 // A LedgerRow is one line of a Ledger.
 type LedgerRow struct {
 	Name, Basis string
@@ -144,6 +155,14 @@ type Bar struct {
 	Interval *[2]time.Duration
 	// Hollow is set for a difference that is not shown to be real.
 	Hollow bool
+}
+
+// Reach returns the end of b, and of its interval.
+func (b Bar) Reach() []time.Duration {
+	if b.Interval == nil {
+		return []time.Duration{b.To}
+	}
+	return append(b.Interval[:], b.To)
 }
 
 // Latency shows the spread of the steps.
@@ -178,11 +197,13 @@ type Figure struct {
 // Facts are set side by side.
 type Facts []Fact
 
-// A Fact has a value for each side.
+// A Fact has a value for each side, which is empty if it is not known.
 type Fact struct {
 	Name, Meaning string
 	Values        []string
 }
 
-// Differs reports whether the sides disagree.
-func (f Fact) Differs() bool { return len(f.Values) == 2 && f.Values[0] != f.Values[1] }
+// Differs reports whether the sides are known to disagree.
+func (f Fact) Differs() bool {
+	return len(f.Values) == 2 && f.Values[0] != f.Values[1] && f.Values[0] != "" && f.Values[1] != ""
+}
