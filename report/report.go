@@ -18,6 +18,7 @@ const (
 	ColorText Format = "color-text" // Text, with a terminal's colours
 	JSON      Format = "json"
 	Markdown  Format = "markdown" // as GitHub renders it
+	HTML      Format = "html"     // one file that needs nothing else, under 5 MB
 
 	// The exports take an Analysis or a Gap, but no Comparison.
 
@@ -31,6 +32,7 @@ var writers = map[Format]func(w io.Writer, result any) error{
 	ColorText: func(w io.Writer, result any) error { return writePage(w, &terminal{color: true}, result) },
 	JSON:      writeJSON,
 	Markdown:  func(w io.Writer, result any) error { return writePage(w, &markdown{}, result) },
+	HTML:      writeHTML,
 	Pprof:     writePprof,
 	Perfetto:  writePerfetto,
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // reportFormats are the values of --format.
-var reportFormats = []string{string(report.Text), string(report.JSON), string(report.Markdown)}
+var reportFormats = []string{string(report.Text), string(report.JSON), string(report.Markdown), string(report.HTML)}
 
 // oneOf writes "a, b or c".
 func oneOf(choices []string) string {
