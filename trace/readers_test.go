@@ -32,13 +32,20 @@ func fixture(t testing.TB, name string, edits ...string) []byte {
 		}
 		data = bytes.ReplaceAll(data, []byte(edit[0]), []byte(edit[1]))
 	}
-	switch filepath.Ext(name) {
+	return encoded(t, filepath.Ext(name), string(data))
+}
+
+// encoded makes an XSpace of .pbtxt, and a database of .sql.
+func encoded(t testing.TB, ext, text string) []byte {
+	t.Helper()
+	data := []byte(text)
+	switch ext {
 	case ".pbtxt":
 		var x xplanepb.XSpace
 		must(t, prototext.Unmarshal(data, &x))
-		encoded, err := proto.Marshal(&x)
+		binary, err := proto.Marshal(&x)
 		must(t, err)
-		return encoded
+		return binary
 	case ".sql":
 		path := filepath.Join(t.TempDir(), "export.sqlite")
 		db, err := sql.Open("sqlite", path)

@@ -19,6 +19,8 @@ type Builder struct {
 	// Timeline.Spans may be set to spans that are in order of time already.
 	Timeline
 	Losses Losses
+	// Vetted says that the reader has dropped the Strays itself.
+	Vetted bool
 
 	added  Pile
 	labels map[Label]LabelID
@@ -38,6 +40,7 @@ func NewBuilder(losses Losses) *Builder {
 
 // Label interns l. It copies the strings, which may be cut from a large buffer.
 func (b *Builder) Label(l Label) LabelID {
+	b.Losses.dropAmounts(&l)
 	id, ok := b.labels[l]
 	if !ok {
 		l.Name, l.Op, l.Type = strings.Clone(l.Name), strings.Clone(l.Op), strings.Clone(l.Type)
@@ -98,11 +101,10 @@ func (b *Builder) Finish() (*Timeline, error) {
 		sortTies(t.Spans, t.compare)
 	}
 
-	// A stray stamp, such as zero among Unix times, must not stretch the trace.
-	middle, before := t.Spans[len(t.Spans)/2].Start, len(t.Spans)
-	t.Spans = slices.DeleteFunc(t.Spans, func(s Span) bool { return !Near(s.Start, middle) })
-	if n := before - len(t.Spans); n > 0 {
-		b.Losses[BadTime] += n
+	if !b.Vetted {
+		if t.Spans = b.Losses.DropStrays(t.Spans); len(t.Spans) == 0 {
+			return nil, ErrNoSpans
+		}
 	}
 
 	origin := t.Spans[0].Start

@@ -14,5 +14,7 @@ var (
 	BadTime = Loss{"bad_time", "event dropped: its time is missing, negative or absurd"}
 	BadSpan = Loss{"negative_duration", "event dropped: it ends before it starts"}
 
+	BadAmount = Loss{"bad_amount", "count of bytes or FLOPs left out: it is negative or absurd"}
+
 	CutShort = Loss{"cut_short", "file cut short: it was read up to the cut, and whatever came after is missing"}
 )

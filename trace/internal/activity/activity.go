@@ -153,12 +153,12 @@ func (l *Log) dropStrays() {
 			launched[s.Link] = true
 		}
 	}
-	middle := l.spans[len(l.spans)/2].Start
 	l.spans = slices.DeleteFunc(l.spans, func(s span) bool {
-		stray := !model.Near(s.Start, middle) || s.Kind.OnDevice() && s.Start == 0 && launched[s.Link]
+		stray := s.Kind.OnDevice() && s.Start == 0 && launched[s.Link]
 		if stray {
 			l.b.Losses[model.BadTime]++
 		}
 		return stray
 	})
+	l.spans, l.b.Vetted = l.b.Losses.DropStrays(l.spans), true
 }

@@ -102,8 +102,10 @@ func (r *reader) namespace(category string) *namespace {
 func (r *reader) label(m *meaning, e *chrome.Event) model.LabelID {
 	switch label := m.label; {
 	case m.Kind.IsCopy():
-		bytes, _ := e.IntArg("bytes")
-		label.Bytes = max(0, bytes)
+		var ok bool
+		if label.Bytes, ok = e.IntArg("bytes"); !ok && e.Arg("bytes") != "" {
+			label.Bytes = -1 // which is counted as absurd
+		}
 		return r.log.Label(label)
 	case m.byInputs != nil:
 		dims, types := cmp.Or(e.Arg("Input Dims"), e.Arg("Input dims")), e.Arg("Input type")

@@ -24,10 +24,11 @@ type Step struct {
 	Parts []Part
 }
 
-// Time converts a count of units, and reports whether it can be a duration.
+// Time converts a count of units, and reports whether it can be the duration
+// of one call or query.
 func Time(count float64, unit model.Time) (model.Time, bool) {
 	t := math.Round(count * float64(unit))
-	if !(t >= 0 && t <= float64(model.MaxDuration)) {
+	if !(t >= 0 && t <= float64(model.LongSpan)) {
 		return 0, false
 	}
 	return model.Time(t), true
@@ -49,11 +50,16 @@ func Basis(seen map[model.Bucket]model.Basis) (all [model.NumBuckets]model.Basis
 func Build(run *model.Run, rec model.Recording, stepName string, steps ...Step) error {
 	b := model.NewBuilder(run.Losses)
 	b.Recording = rec
+	b.Vetted = true
 	b.EndToEnd, b.Coarse = true, rec.GPU != model.NoGPU
 	host, device := b.Lane(model.Lane{Name: "host", Device: model.Host}), model.Lane{Name: "device"}
 
 	var start model.Time
 	for _, step := range steps {
+		if start > model.MaxDuration {
+			run.Losses[model.BadTime]++
+			continue
+		}
 		slices.SortFunc(step.Parts, func(x, y Part) int {
 			return cmp.Or(cmp.Compare(x.Kind, y.Kind), strings.Compare(x.Label.Op, y.Label.Op), cmp.Compare(x.Length, y.Length))
 		})

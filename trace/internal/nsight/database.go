@@ -116,6 +116,14 @@ func (r row) int(i int) int64 {
 	return n
 }
 
+// amount is int, but -1 for a value that is no integer.
+func (r row) amount(i int) int64 {
+	if _, ok := r[i].(int64); !ok && r[i] != nil {
+		return -1
+	}
+	return r.int(i)
+}
+
 func (r row) text(i int) string {
 	s, _ := r[i].(string)
 	return s

@@ -151,11 +151,11 @@ func (x *export) memcpy(r row, e *activity.Event) {
 		kind = model.CopyOther
 	}
 	e.Class = activity.Is(kind)
-	e.Label = model.Label{Name: names.CopyName(kind, ""), Bytes: max(0, r.int(0)), Pageable: r[2] == int64(pageable) || r[3] == int64(pageable)}
+	e.Label = model.Label{Name: names.CopyName(kind, ""), Bytes: r.amount(0), Pageable: r[2] == int64(pageable) || r[3] == int64(pageable)}
 }
 
 func (x *export) memset(r row, e *activity.Event) {
-	e.Class, e.Label = activity.Is(model.CopyOther), model.Label{Name: "Memset", Bytes: max(0, r.int(0))}
+	e.Class, e.Label = activity.Is(model.CopyOther), model.Label{Name: "Memset", Bytes: r.amount(0)}
 }
 
 func (x *export) call(r row, e *activity.Event) {

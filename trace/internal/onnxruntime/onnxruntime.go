@@ -87,7 +87,7 @@ func (p *profile) Event(e *chrome.Event) {
 			out.label.Inputs = strings.ReplaceAll(e.Args.Get("input_type_shape.0|@ugly").Raw, `"`, "")
 		}
 		if _, isCopy := copyNodes[out.label.Type]; isCopy {
-			out.label.Bytes = max(0, e.Args.Get("output_size").Int())
+			out.label.Bytes = e.Args.Get("output_size").Int()
 		}
 		p.nodes = append(p.nodes, out)
 	case e.Category == "Kernel":

@@ -127,9 +127,9 @@ func (r *reader) span(e *chrome.Event) {
 		case "inputs":
 			label.Inputs = value.Str
 		case "bytes":
-			label.Bytes = max(value.Int(), 0)
+			label.Bytes = value.Int()
 		case "flops":
-			label.FLOPs = max(value.Int(), 0)
+			label.FLOPs = value.Int()
 		case "pageable":
 			label.Pageable = value.Bool()
 		case "link":
@@ -151,7 +151,8 @@ func (r *reader) span(e *chrome.Event) {
 		if _, ok := t.links[link]; !ok {
 			t.links[link] = t.NewLink()
 		}
-		t.Add(model.Span{Start: start, End: end, Kind: model.Kind(kind), Label: t.Label(label), Lane: t.Lane(lane), Link: t.links[link]})
+		// An export starts at zero, which would pass for the stamp of a kernel that was never timed.
+		t.Add(model.Span{Start: start + 1, End: end + 1, Kind: model.Kind(kind), Label: t.Label(label), Lane: t.Lane(lane), Link: t.links[link]})
 	}
 }
 

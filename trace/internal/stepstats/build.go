@@ -65,6 +65,8 @@ func sortOut(rows []*row, losses model.Losses) (ops, scopes, tracer []*row) {
 	for _, r := range rows {
 		switch role := r.lane.role; {
 		case !losses.Admit(r.start, r.end):
+		case r.start < 0: // neither clock runs before its origin
+			losses[model.BadTime]++
 		case role == unknownLane:
 			losses[lossUnknownLane]++
 		case role == executor:
@@ -86,9 +88,15 @@ func dropStrays(rows []*row, losses model.Losses) []*row {
 	if len(rows) == 0 {
 		return nil
 	}
-	middle := rows[len(rows)/2].start
+	span := func(r *row) model.Span { return model.Span{Start: r.start, End: r.end, Kind: model.HostOp} }
+	spans := make([]model.Span, len(rows))
+	for i, r := range rows {
+		spans[i] = span(r)
+	}
+	isStray := model.Strays(spans)
 	return slices.DeleteFunc(rows, func(r *row) bool {
-		stray := !model.Near(r.start, middle)
+		// Tracing begins before anything is launched, so even on its own clock nothing starts at zero.
+		stray := isStray(span(r)) || r.start == 0 && r.lane.role.fromGPUTracer() && r.lane.role != leftovers
 		if stray {
 			losses[model.BadTime]++
 		}
@@ -141,7 +149,7 @@ func addDevice(b *model.Builder, device []*row, ops opIndex, steps []*row, relat
 			at := min(r.launch, r.start)
 			step.end = max(step.end, at)
 			b.Add(model.Span{
-				Start: at, End: at, Kind: model.LaunchCall, Link: r.link, Label: b.Label(r.label()),
+				Start: at, End: at, Kind: model.LaunchCall, Link: r.link, Label: r.labelIn(b),
 				Lane: b.Lane(model.Lane{Name: "launches", Device: model.Host, DeviceClock: relative}),
 			})
 		default:
@@ -168,5 +176,5 @@ func lastStarted(rows []*row, t model.Time) *row {
 }
 
 func add(b *model.Builder, r *row, lane model.Lane) {
-	b.Add(model.Span{Start: r.start, End: r.end, Kind: r.kind, Link: r.link, Label: b.Label(r.label()), Lane: b.Lane(lane)})
+	b.Add(model.Span{Start: r.start, End: r.end, Kind: r.kind, Link: r.link, Label: r.labelIn(b), Lane: b.Lane(lane)})
 }

@@ -93,7 +93,7 @@ var (
 	// copyWord matches a tracer's own word for a copy. It takes a whole word,
 	// as kernels have names like "memcpy32_post" and "SwapMemcpyKernel".
 	copyWord  = regexp.MustCompile(`(?:^|[ <])(?:(?:MEMCPY|Memcpy)([A-Z])(?:to|2)([A-Z])(?:Async)?|(?:MEMSET|Memset)|MemcpyOther)(?:$|[ >])`)
-	copyBytes = regexp.MustCompile(`(\d+) bytes|(?:bytes|size): ?(\d+)`)
+	copyBytes = regexp.MustCompile(`(-?\d+) bytes|(?:bytes|size): ?(-?\d+)`)
 	edgeName  = regexp.MustCompile(`^edge_\d+_`)
 )
 
@@ -151,7 +151,7 @@ func describeCopy(r *row, l *model.Label) {
 		}
 	}
 	if m := copyBytes.FindStringSubmatch(r.detail); m != nil {
-		l.Bytes, _ = strconv.ParseInt(m[1]+m[2], 10, 48) // an absurd size is clamped
+		l.Bytes, _ = strconv.ParseInt(m[1]+m[2], 10, 64) // too large a size is clamped, and then counted as absurd
 	}
 	l.Pageable = strings.Contains(r.detail, "Pageable") || strings.Contains(r.detail, ":pageable")
 }

@@ -1,6 +1,7 @@
 package stepstats
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/tfpb"
@@ -18,9 +19,6 @@ var weightDims = names.Rules[func(weights, out []float64) float64]{
 	{Names: names.Set{"MatMul", "_FusedMatMul", "BatchMatMul*", "_MklMatMul", "_MklNativeFusedMatMul"},
 		Means: func(w, out []float64) float64 { return product(w[len(w)-2:]) / out[len(out)-1] }},
 }
-
-// maxFLOPs is beyond any one op, and keeps sums from overflowing.
-const maxFLOPs = 1e16
 
 // maxRank is TensorFlow's.
 const maxRank = 254
@@ -50,16 +48,20 @@ func weightsOf(r *row, label string) (input string, ok bool) {
 	return input, true
 }
 
-// flops counts a multiply and an add for each term of r's sums, or returns 0.
+// flops counts a multiply and an add for each term of r's sums. It returns 0 for
+// shapes that are unknown, and -1 for those that cannot be.
 func (s shapes) flops(r *row, input string) int64 {
 	terms, weights, out := weightDims.Find(r.op, nil), s[input], s[r.node]
 	if len(weights) < 2 || len(out) < 2 {
 		return 0
 	}
-	if n := 2 * product(out) * terms(weights, out); n > 0 && n < maxFLOPs {
+	if slices.Contains(out, 0) || slices.Contains(weights, 0) {
+		return 0
+	}
+	if n := 2 * product(out) * terms(weights, out); n < 1<<62 && min(slices.Min(out), slices.Min(weights)) > 0 {
 		return int64(n)
 	}
-	return 0
+	return -1
 }
 
 func product(dims []float64) float64 {

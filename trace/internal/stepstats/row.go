@@ -39,6 +39,7 @@ type row struct {
 	reach    model.Time // the latest end among its node's rows so far
 	launch   model.Time // scheduled, on the host's clock
 	launched bool
+	labelID  model.LabelID
 }
 
 func compareRows(a, b *row) int {
@@ -115,6 +116,14 @@ func (r *row) setDeviceName(name string) {
 	}
 	r.node, r.op = node, op
 	r.detail = strings.TrimSpace(kernel + " " + suffix + " " + r.detail)
+}
+
+// labelIn interns r's label, which its launch shares.
+func (r *row) labelIn(b *model.Builder) model.LabelID {
+	if r.labelID == 0 {
+		r.labelID = b.Label(r.label())
+	}
+	return r.labelID
 }
 
 func (r *row) label() model.Label {

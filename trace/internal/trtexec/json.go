@@ -56,7 +56,8 @@ func (t *times) Event(e *chrome.Event) {
 		return 0
 	}
 	q := query{latency: field("latencyMs"), compute: field("computeMs"), h2d: field("h2dMs", "inMs"), d2h: field("d2hMs", "outMs")}
-	if !valid || !fields["computeMs"].Exists() {
+	// The parts add up to the latency, but for rounding.
+	if !valid || !fields["computeMs"].Exists() || q.latency > 0 && q.compute+q.h2d+q.d2h > 2*q.latency {
 		t.run.Losses[model.BadTime]++
 		return
 	}

@@ -42,6 +42,7 @@ type log struct {
 	layers     []laid.Part
 	totalled   bool
 	unread     int // lines inside it
+	absurd     int // rows whose time cannot be true
 }
 
 var lossRow = model.Loss{Name: "unread_row", Meaning: "line dropped: it is in the table of layers, but is not laid out as a row"}
@@ -139,9 +140,14 @@ func (l *log) readLayer(line string) {
 	}
 	// The total has more digits than the mean beside it.
 	name := m[l.row.SubexpIndex("name")]
-	total, _ := millis(m[l.row.SubexpIndex("total")])
-	if l.totalled = name == "Total"; !l.totalled {
-		l.layers = append(l.layers, layer(name, total/model.Time(l.iterations)))
+	if l.totalled = name == "Total"; l.totalled {
+		return
+	}
+	total, _ := strconv.ParseFloat(m[l.row.SubexpIndex("total")], 64)
+	if mean, ok := laid.Time(total/float64(l.iterations), model.Millisecond); ok {
+		l.layers = append(l.layers, layer(name, mean))
+	} else {
+		l.absurd++
 	}
 }
 
@@ -163,6 +169,9 @@ func (l *log) build(run *model.Run) error {
 	case l.totalled:
 		if l.unread > 0 {
 			run.Losses[lossRow] += l.unread
+		}
+		if l.absurd > 0 {
+			run.Losses[model.BadTime] += l.absurd
 		}
 		return buildLayers(run, l.layers)
 	case l.failed:

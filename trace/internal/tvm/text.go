@@ -150,9 +150,13 @@ func ReadCSV(r io.Reader, run *model.Run) error {
 		us, usErr := strconv.ParseFloat(cell(durationColumn), 64)
 		share, shareErr := strconv.ParseFloat(cell(percentColumn), 64)
 		length, ok := laid.Time(us, model.Microsecond)
-		if usErr != nil || shareErr != nil || !ok || cell(nameColumn) == "" {
+		if usErr != nil || shareErr != nil || cell(nameColumn) == "" {
 			return fmt.Errorf("call %d of the TVM report needs a name, and a duration and a percentage written as in 1234.5, but has %q, %q and %q",
 				len(calls)+1, cell(nameColumn), cell(durationColumn), cell(percentColumn))
+		}
+		if !ok {
+			run.Losses[model.BadTime]++
+			continue
 		}
 		calls = append(calls, call{cell(nameColumn), cell(deviceColumn), length})
 		shares = append(shares, share)

@@ -15,7 +15,7 @@ const overheadLine = "CUPTI overhead"
 var (
 	// copyName matches the tracers' own names for copies, and no kernel's.
 	copyName  = regexp.MustCompile(`^(?:Memcpy(?:[HDP](?:2|to)[HDP]|Other)?|MEMCPY[HDP]to[HDP]|Memset(?: \d+)?|Copy(?:Host|Device)To(?:Host|Device))$`)
-	copyBytes = regexp.MustCompile(`(?:size|num_bytes): ?(\d+)`)
+	copyBytes = regexp.MustCompile(`(?:size|num_bytes): ?(-?\d+)`)
 
 	// Transfers between devices are no ops of the model, and their nodes are numbered afresh in each run.
 	transferOps = names.Set{"_Send", "_HostSend", "_Recv", "_HostRecv"}
@@ -86,7 +86,7 @@ func describeCopy(e *event, kind model.Kind, l *model.Label) {
 		l.Op, l.Type = l.Name, l.Name
 	}
 	if m := copyBytes.FindStringSubmatch(e.copyDetails); m != nil {
-		l.Bytes, _ = strconv.ParseInt(m[1], 10, 48) // an absurd size is clamped
+		l.Bytes, _ = strconv.ParseInt(m[1], 10, 64) // too large a size is clamped, and then counted as absurd
 	}
 	l.Pageable = strings.Contains(strings.ToLower(e.copyDetails), ":pageable")
 }

@@ -1,0 +1,82 @@
+package model
+
+import (
+	"slices"
+	"sort"
+)
+
+const (
+	// LongSpan is a duration that only a long trace bears out. A count of
+	// microseconds that has wrapped at 32 bits is longer.
+	LongSpan = 3600 * Second
+
+	// No copy moves more bytes, and no op does more arithmetic.
+	maxBytes = 1 << 44
+	maxFLOPs = 1e16
+)
+
+// Strays returns a test for the spans whose times cannot be true, though each
+// makes sense alone. One of them would stretch the trace. The spans are in order
+// of Start, and there is at least one. docs/limits.md has the rules.
+func Strays(spans []Span) func(Span) bool {
+	middle := spans[len(spans)/2].Start
+	near := spans[sort.Search(len(spans), func(i int) bool { return spans[i].Start > middle || Near(spans[i].Start, middle) }):]
+	near = near[:sort.Search(len(near), func(i int) bool { return near[i].Start > middle && !Near(near[i].Start, middle) })]
+
+	// A clock that counts from boot or from the trace's start is near zero, which
+	// is also the stamp of what was never timed. The others say where the trace lies.
+	early := sort.Search(len(near), func(i int) bool { return near[i].Start > 0 })
+	if 2*early > len(near) {
+		early = 0
+	}
+	first, last, long := near[early].Start, near[len(near)-1].Start, 0
+	for i := early; i < len(near); i++ {
+		if s := &near[i]; s.End-s.Start > LongSpan {
+			long++
+		} else {
+			last = max(last, s.End)
+		}
+	}
+	length := last - first
+	apart := func(s Span) bool {
+		gap := first - s.End
+		if s.Start == 0 && !s.Kind.OnDevice() { // the host's first event may well be at zero
+			return gap > max(Second, 10*length)
+		}
+		return gap > length/10
+	}
+	for _, s := range slices.Backward(near[:early]) {
+		if !apart(s) {
+			first = s.Start
+		}
+	}
+	return func(s Span) bool {
+		d := s.End - s.Start
+		return !Near(s.Start, middle) || early > 0 && s.Start <= 0 && apart(s) ||
+			d > LongSpan && d/1000 > length && 2*long <= len(near)
+	}
+}
+
+// DropStrays removes the Strays from spans, and counts them.
+func (l Losses) DropStrays(spans []Span) []Span {
+	if len(spans) == 0 {
+		return nil
+	}
+	kept := slices.DeleteFunc(spans, Strays(spans))
+	if n := len(spans) - len(kept); n > 0 {
+		l[BadTime] += n
+	}
+	return kept
+}
+
+// dropAmounts clears what l says of size and arithmetic, where it cannot be true.
+func (l Losses) dropAmounts(label *Label) {
+	if uint64(label.Bytes) > maxBytes {
+		label.Bytes = 0
+		l[BadAmount]++
+	}
+	if uint64(label.FLOPs) > maxFLOPs {
+		label.FLOPs = 0
+		l[BadAmount]++
+	}
+}
