@@ -47,7 +47,7 @@ func rootCommand(stdout, stderr io.Writer) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(compareCommand(), captureCommand(), analyzeCommand(), diffCommand(), exportCommand(), setupCommand(), doctorCommand())
+	root.AddCommand(compareCommand(), captureCommand(), recordCommand(), analyzeCommand(), diffCommand(), exportCommand(), setupCommand(), doctorCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.Flags().Bool("version", false, "print the version")

@@ -1,0 +1,182 @@
+// Each process that calls TensorFlow writes into a folder of its own:
+//
+//   calls        a header and a slot for each call, mapped into memory
+//   notes        lines that describe the process, its sessions and its groups
+//   GROUP-N.pb   the RunMetadata of a group's Nth call
+//
+// Nothing waits in a buffer, so a kill loses nothing. No file stays open, so a
+// program may close descriptors that it does not know.
+#include "preload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+// The first KEPT calls stay, and the latest KEPT go round in a ring after them.
+#define KEPT 100000
+
+static struct {
+  uint64_t serial, ungrouped, unused[6];
+  uint64_t counts[MAX_GROUPS];
+  struct call slots[2 * KEPT];
+} *calls;
+
+struct settings settings;
+static char *root, *variables, folder[PATH_MAX];
+static bool broken;
+
+// TRACEGAP_RECORD is "SKIP EVERY LIMIT VARIABLE,VARIABLE FOLDER".
+__attribute__((constructor)) static void read_settings(void) {
+  const char *text = getenv("TRACEGAP_RECORD");
+  int at = 0;
+  if (text && sscanf(text, "%" SCNu64 " %" SCNu64 " %" SCNu64 " %ms %n", &settings.skip, &settings.every, &settings.limit,
+                     &variables, &at) == 4) {
+    settings.on = (root = strdup(text + at)) != NULL;
+  }
+}
+
+// may_write keeps SIGXFSZ from the program.
+static bool may_write(size_t size) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur >= size) return true;
+  errno = EFBIG;
+  return false;
+}
+
+static int create(const char *name, int flags) {
+  char path[PATH_MAX + 64];
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  return open(path, O_CREAT | O_CLOEXEC | flags, 0600);
+}
+
+static bool append(const char *name, const char *data, size_t length) {
+  int fd = may_write(length) ? create(name, O_WRONLY | O_APPEND) : -1;
+  if (fd < 0) return false;
+  while (length > 0) {
+    ssize_t n = write(fd, data, length);
+    if (n < 0 && errno == EINTR) continue;
+    if (n <= 0) break;
+    data += n;
+    length -= (size_t)n;
+  }
+  return close(fd) == 0 && length == 0;
+}
+
+// map_calls reserves the disk first: a store into a hole of a full disk is SIGBUS.
+static int map_calls(void) {
+  snprintf(folder, sizeof folder, "%s/process-XXXXXX", root);
+  int fd = may_write(sizeof *calls) && mkdtemp(folder) ? create("calls", O_RDWR) : -1;
+  if (fd < 0) return errno;
+  int error = posix_fallocate(fd, 0, sizeof *calls);
+  void *memory = error ? MAP_FAILED : mmap(NULL, sizeof *calls, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (memory != MAP_FAILED) {
+    calls = memory;
+  } else if (!error) {
+    error = errno;
+  }
+  close(fd);
+  return error;
+}
+
+bool spool_open(void) {
+  if (!calls && !broken) {
+    int error = map_calls();
+    if ((broken = error != 0)) fprintf(stderr, "tracegap: %s: cannot record this process: %s\n", root, strerror(error));
+  }
+  return calls != NULL;
+}
+
+// spool_forget makes the child of a fork start a folder of its own.
+void spool_forget(void) {
+  if (calls) munmap(calls, sizeof *calls);
+  calls = NULL;
+}
+
+void spool_call(const struct call *call) {
+  uint64_t n = calls->serial++;
+  calls->counts[call->group]++;
+  struct call *slot = &calls->slots[n < KEPT ? n : KEPT + n % KEPT];
+  __atomic_store_n(&slot->serial, 0, __ATOMIC_RELAXED);
+  __atomic_thread_fence(__ATOMIC_RELEASE);
+  *slot = *call;
+  __atomic_store_n(&slot->serial, n + 1, __ATOMIC_RELEASE);
+
+  if (n >= KEPT && (call->nth == 0 || call->flags & CALL_TRACED)) {  // the ring must not lose these
+    struct note note;
+    note_begin(&note, "call");
+    note_bytes(&note, slot, sizeof *slot);
+    note_end(&note);
+  }
+}
+
+void spool_ungrouped(void) { calls->ungrouped++; }
+
+bool spool_trace(uint32_t group, uint64_t nth, const TF_Buffer *metadata) {
+  char name[64];
+  snprintf(name, sizeof name, "%" PRIu32 "-%" PRIu64 ".pb", group, nth);
+  return append(name, metadata->data, metadata->length);
+}
+
+void note_begin(struct note *note, const char *word) {
+  if ((note->out = open_memstream(&note->text, &note->size))) fputs(word, note->out);
+}
+
+void note_number(struct note *note, int64_t n) {
+  if (note->out) fprintf(note->out, " %" PRId64, n);
+}
+
+void note_bytes(struct note *note, const void *data, size_t length) {
+  if (!note->out) return;
+  fputc(' ', note->out);
+  for (size_t i = 0; i < length; i++) fprintf(note->out, "%02x", ((const uint8_t *)data)[i]);
+}
+
+void note_text(struct note *note, const char *text) { note_bytes(note, text, strlen(text)); }
+
+void note_end(struct note *note) {
+  if (!note->out) return;
+  fputc('\n', note->out);
+  if (fclose(note->out) == 0) append("notes", note->text, note->size);
+  free(note->text);
+}
+
+static void note_affinity(struct note *note) {
+  char line[1024], list[1024] = "";
+  FILE *status = fopen("/proc/self/status", "re");
+  while (status && fgets(line, sizeof line, status) && sscanf(line, "Cpus_allowed_list: %1023s", list) != 1) {
+  }
+  if (status) fclose(status);
+  note_text(note, list);
+  cpu_set_t cpus;
+  note_number(note, sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0);
+}
+
+// note_process looks from inside, since a wrapper such as taskset or env, or
+// the program itself, may have changed what tracegap passed on.
+void note_process(const char *language, const char *version) {
+  struct note note;
+  note_begin(&note, "process");
+  note_text(&note, program_invocation_short_name);
+  note_text(&note, language);
+  note_text(&note, version);
+  note_affinity(&note);
+  note_end(&note);
+
+  char *names = strdup(variables);
+  for (char *rest = names, *name; (name = strsep(&rest, ","));) {
+    const char *value = getenv(name);
+    if (!value) continue;
+    note_begin(&note, "variable");
+    note_text(&note, name);
+    note_text(&note, value);
+    note_end(&note);
+  }
+  free(names);
+}

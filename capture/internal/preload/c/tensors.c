@@ -1,0 +1,75 @@
+// The set of live tensors: a hash table with linear probing.
+#include "preload.h"
+
+#include <stdlib.h>
+
+// The table is at most half full, and stops growing at 32 MB. Tensors beyond
+// that are neither counted nor timed.
+#define MIN_SLOTS ((size_t)1 << 8)
+#define MAX_SLOTS ((size_t)1 << 21)
+
+struct slot {
+  const TF_Tensor *tensor;
+  int64_t allocated;  // 0 once it has been fed, and for a result
+};
+
+static struct slot *slots;
+static size_t capacity, count;
+
+static size_t home(const TF_Tensor *tensor) {
+  return (size_t)(((uint64_t)(uintptr_t)tensor * 0x9e3779b97f4a7c15u) >> 32) & (capacity - 1);
+}
+
+// find returns the slot that holds tensor, or the empty one where it belongs.
+static struct slot *find(const TF_Tensor *tensor) {
+  size_t i = home(tensor);
+  while (slots[i].tensor && slots[i].tensor != tensor) i = (i + 1) & (capacity - 1);
+  return &slots[i];
+}
+
+static bool grow(void) {
+  size_t before = capacity, after = capacity ? 2 * capacity : MIN_SLOTS;
+  struct slot *old = slots, *fresh = after <= MAX_SLOTS ? calloc(after, sizeof *fresh) : NULL;
+  if (!fresh) return false;
+  slots = fresh;
+  capacity = after;
+  for (size_t i = 0; i < before; i++) {
+    if (old[i].tensor) *find(old[i].tensor) = old[i];
+  }
+  free(old);
+  return true;
+}
+
+void tensor_add(const TF_Tensor *tensor, int64_t allocated) {
+  if (!tensor || (2 * count >= capacity && !grow())) return;
+  struct slot *slot = find(tensor);
+  count += !slot->tensor;
+  *slot = (struct slot){tensor, allocated};
+}
+
+// tensor_remove returns false for a tensor that came from a call that is not wrapped.
+bool tensor_remove(const TF_Tensor *tensor) {
+  if (!count || !find(tensor)->tensor) return false;
+  size_t mask = capacity - 1, hole = (size_t)(find(tensor) - slots);
+  // Later entries move up, unless that would put them before their home.
+  for (size_t i = (hole + 1) & mask; slots[i].tensor; i = (i + 1) & mask) {
+    if (((i - home(slots[i].tensor)) & mask) >= ((i - hole) & mask)) {
+      slots[hole] = slots[i];
+      hole = i;
+    }
+  }
+  slots[hole] = (struct slot){0};
+  count--;
+  return true;
+}
+
+// tensor_feed returns when tensor was allocated if this is its first feed, and else 0.
+int64_t tensor_feed(const TF_Tensor *tensor) {
+  if (!count) return 0;
+  struct slot *slot = find(tensor);
+  int64_t allocated = slot->allocated;
+  slot->allocated = 0;
+  return allocated;
+}
+
+int64_t tensors_live(void) { return (int64_t)count; }

@@ -1,0 +1,55 @@
+package savedmodel
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// An Identity is what can be told of a model that another program loaded.
+type Identity struct {
+	SHA256 string // as in Model; empty if unknown
+
+	signatures map[string][2][]Port // the inputs and outputs of each
+}
+
+// Identify reads the model that was loaded from dir at the given time. Nothing
+// is known of one that is gone, or has changed since.
+func Identify(dir string, loaded time.Time) (id Identity) {
+	graph, file, err := readGraph(dir)
+	if err != nil {
+		return id
+	}
+	if info, err := os.Stat(filepath.Join(dir, file)); err != nil || info.ModTime().After(loaded.Add(time.Second)) {
+		return id
+	}
+	id.SHA256, _ = hash(dir, file)
+	id.signatures = map[string][2][]Port{}
+	for name, def := range graph.GetSignatureDef() {
+		inputs, _ := ports(def.GetInputs())
+		outputs, _ := ports(def.GetOutputs())
+		id.signatures[name] = [2][]Port{inputs, outputs}
+	}
+	return id
+}
+
+// Signature names the one signature that has exactly these tensors, or is empty.
+func (id Identity) Signature(feeds, fetches []string) string {
+	same := func(ports []Port, tensors []string) bool {
+		var names []string
+		for _, p := range ports {
+			names = append(names, p.Tensor)
+		}
+		set := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+		return len(ports) > 0 && slices.Equal(set(names), set(tensors)) || len(ports)+len(tensors) == 0
+	}
+	matches := slices.DeleteFunc(slices.Collect(maps.Keys(id.signatures)), func(name string) bool {
+		return !same(id.signatures[name][0], feeds) || !same(id.signatures[name][1], fetches)
+	})
+	if len(matches) != 1 {
+		return ""
+	}
+	return matches[0]
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracegap/tracegap/capture"
+	"github.com/tracegap/tracegap/internal/plain"
+)
+
+// interruptIgnored is read before main asks for the signal. A shell ignores it
+// for a job in the background, and the recorded program must inherit that.
+var interruptIgnored = signal.Ignored(os.Interrupt)
+
+func recordCommand() *cobra.Command {
+	var recorder capture.Recorder
+	var from string
+	cmd := &cobra.Command{
+		Use:   "record -o FILE -- PROGRAM [ARG...]",
+		Short: "Trace your own program, unchanged, and write a bundle",
+		Long: "Trace an unchanged program that uses TensorFlow's C API: Go (tfgo, graft), Java,\n" +
+			"C, or a Python session. Every call is timed, and a sample is traced. Calls with\n" +
+			"other feeds, fetches or shapes are grouped, and sampled, apart.\n\n" +
+			"The program's input, output, signals and exit code pass through. It needs Linux,\n" +
+			"and a C compiler on first use.",
+		Example: "  tracegap record -o go.tgap -- ./server --port 8080\n" +
+			"  tracegap record -o java.tgap --skip 5000 --every 100 -- java -jar app.jar",
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			switch {
+			case recorder.Bundle == "" || recorder.Bundle == "-":
+				return errors.New("name the bundle's file with -o")
+			case from == "" && len(args) == 0:
+				return errors.New("name the program to run, after --")
+			case from != "" && len(args) > 0:
+				return errors.New("--from runs no program")
+			case recorder.Skip < 0 || recorder.Limit < 0:
+				return errors.New("--skip and --limit take a number from 0")
+			case recorder.Every < 1:
+				return errors.New("--every takes a number from 1")
+			}
+			return refuseOverwrite(recorder.Bundle, args)
+		},
+		RunE: work(func(cmd *cobra.Command, args []string) error {
+			recorder.Progress = cmd.ErrOrStderr()
+			if from != "" {
+				return recorder.Recover(from)
+			}
+			if interruptIgnored {
+				signal.Ignore(os.Interrupt)
+			}
+			program := exec.Command(args[0], args[1:]...)
+			program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
+			err := recorder.Run(cmd.Context(), program)
+			if program.ProcessState == nil {
+				return err
+			}
+			// From here on the ending is the program's, whatever signals came meanwhile.
+			if err != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "tracegap:", plain.Lines(err.Error()))
+				if program.ProcessState.Success() {
+					os.Exit(exitFailed)
+				}
+			}
+			if !program.ProcessState.Success() {
+				endAs(program.ProcessState)
+			}
+			return nil
+		}),
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the program's name is its own
+	flags.StringVarP(&recorder.Bundle, "output", "o", "", "write the bundle to `FILE`")
+	flags.IntVar(&recorder.Skip, "skip", 5, "take the first `N` calls as warm-up")
+	flags.IntVar(&recorder.Every, "every", 5, "then trace one call in `N`")
+	flags.IntVar(&recorder.Limit, "limit", 50, "until there are `N` traces")
+	flags.StringVar(&from, "from", "", "run nothing; use the `FOLDER` of an unfinished recording")
+	return cmd
+}

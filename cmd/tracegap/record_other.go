@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+import "os"
+
+func endAs(state *os.ProcessState) { os.Exit(state.ExitCode()) }
