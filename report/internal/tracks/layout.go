@@ -57,13 +57,13 @@ func (w *writer) nameLanes(r *run) {
 		if i == 0 || lane.Device != lanes[i-1].Device {
 			pid = w.newProcess(r.title(deviceName(lane.Device, r.GPU)))
 		}
-		args := perfetto.Track{Name: lane.Name, Lane: &lane.Name, DeviceClock: lane.DeviceClock}
+		args := perfetto.Track{Name: laneName(lane), Lane: &lane.Name, DeviceClock: lane.DeviceClock}
 		if lane.Device != model.Host {
 			args.Device = &lane.Device
 		}
 		for n := range needed[lane] {
 			if n > 0 {
-				args.Name = fmt.Sprintf("%s (overlap %d)", lane.Name, n)
+				args.Name = fmt.Sprintf("%s (overlap %d)", laneName(lane), n)
 			}
 			r.tracks[lane] = append(r.tracks[lane], w.newTrack(pid, args))
 		}
@@ -78,6 +78,16 @@ func deviceName(device int, gpu model.GPU) string {
 		return fmt.Sprintf("GPU %d (its clock is not tied to the host's)", device)
 	}
 	return fmt.Sprint("GPU ", device)
+}
+
+// numbered matches a lane that a Chrome trace knows only by its pid and tid.
+var numbered = regexp.MustCompile(`^(\d+)/(?:stream )?(-?\d+)$`)
+
+func laneName(lane model.Lane) string {
+	if lane.Device == model.Host {
+		return numbered.ReplaceAllString(cmp.Or(lane.Name, "host"), "process $1, thread $2")
+	}
+	return numbered.ReplaceAllString(cmp.Or(lane.Name, "device"), "stream $2")
 }
 
 var digits = regexp.MustCompile(`\d+`)
