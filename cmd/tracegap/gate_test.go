@@ -1,0 +1,54 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tracegap/tracegap/analyze"
+	"github.com/tracegap/tracegap/internal/model"
+	tt "github.com/tracegap/tracegap/internal/tracetest"
+)
+
+func TestGate(t *testing.T) {
+	// steps repeats the lengths, in microseconds, to make n steps.
+	steps := func(n int, lengths ...float64) *analyze.Analysis {
+		var all [][]tt.Part
+		for i := range n {
+			all = append(all, []tt.Part{{Kind: model.Kernel, Length: lengths[i%len(lengths)]}})
+		}
+		return tt.Analyze(t, tt.Trace(tt.GPU, tt.Steps(0, all...)...), analyze.Options{})
+	}
+	a := steps(100, 1000)
+	for name, test := range map[string]struct {
+		b           *analyze.Analysis
+		limit, want string
+		unfair      bool
+	}{
+		"over a share":            {b: steps(100, 1060), limit: "5%", want: "exceeded"},
+		"at a share":              {b: steps(100, 1050), limit: "5%", want: "passed"},
+		"over a time":             {b: steps(100, 1501), limit: "0.5ms", want: "exceeded"},
+		"at a time":               {b: steps(100, 1500), limit: "0.5ms", want: "passed"},
+		"faster":                  {b: steps(100, 500), limit: "5%", want: "passed"},
+		"too small for a verdict": {b: steps(100, 1005), limit: "0.2%", want: "exceeded"},
+		"the mean alone":          {b: steps(100, 1000, 1000, 1000, 1000, 1500), limit: "5%", want: "exceeded"},
+		"over, but noisy":         {b: steps(6, 700, 1500), limit: "5%", want: "could not tell: the interval"},
+		"under, but noisy":        {b: steps(6, 600, 1400), limit: "5%", want: "could not tell: the interval"},
+		"over, in few steps":      {b: steps(4, 2000), limit: "5%", want: "could not tell: the gap is over"},
+		"under, in few steps":     {b: steps(4, 1000), limit: "5%", want: "could not tell: the gap has no"},
+		"under, but unfair":       {b: steps(100, 1000), limit: "5%", unfair: true, want: "could not tell: the gap is within"},
+		"over, and unfair":        {b: steps(100, 2000), limit: "5%", unfair: true, want: "exceeded, but"},
+	} {
+		var limit threshold
+		if err := limit.Set(test.limit); err != nil {
+			t.Fatal(err)
+		}
+		g := tt.Diff(t, a, test.b)
+		if test.unfair {
+			g.Findings = append(g.Findings, analyze.Finding{ID: "different-work", Unfair: true})
+		}
+		exceeded, lines := gate(g, &limit)
+		if !strings.HasPrefix(lines[0], test.want) || exceeded != strings.HasPrefix(test.want, "exceeded") {
+			t.Errorf("%s: exceeded is %t, want %q: %q", name, exceeded, test.want, lines)
+		}
+	}
+}
