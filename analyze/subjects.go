@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tracegap/tracegap/internal/bundle"
 	"github.com/tracegap/tracegap/internal/detail"
 	"github.com/tracegap/tracegap/internal/model"
 )
@@ -14,6 +15,7 @@ type subject func(m *measured, f *Finding) detail.Subject
 // subjects has the findings that are about particular time in a step. The
 // others, such as a leak or unequal timers, have nothing to point at.
 var subjects = map[string]subject{
+	"unsynced-timer":    afterTimer,
 	"cold-start":        inRows(hostSetup),
 	"input-bound":       inRows(idleInput),
 	"launch-bound":      inRows(launchCall, launchLatency, launchDispatch),
@@ -43,9 +45,18 @@ func inRows(among ...row) subject {
 	}
 }
 
-func pageableSpans(*measured, *Finding) detail.Subject {
+// afterTimer is the span that a capture's runner puts around its wait for the result.
+func afterTimer(m *measured, _ *Finding) detail.Subject {
+	if m.Capture == nil || m.times(fetch) {
+		return nil
+	}
+	return func(_ string, l model.Label) bool { return l.Name == bundle.FetchSpan }
+}
+
+func pageableSpans(m *measured, _ *Finding) detail.Subject {
+	staged := slices.ContainsFunc(m.typical.usages, func(u usage) bool { return u.Pageable })
 	return func(name string, l model.Label) bool {
-		return isAmong(name, memcpyStaging) || l.Pageable && isAmong(name, memcpyH2D, memcpyD2H, memcpyD2D, memcpyOther)
+		return staged && isAmong(name, memcpyStaging) || l.Pageable && isAmong(name, memcpyH2D, memcpyD2H, memcpyD2D, memcpyOther)
 	}
 }
 

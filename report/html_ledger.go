@@ -9,10 +9,12 @@ import (
 	"github.com/tracegap/tracegap/report/internal/htmlpage"
 )
 
+const signedLegend = "Unresolved is negative where the traced step is longer than the measured one."
+
 func stepLedger(a *analyze.Analysis) htmlpage.Ledger {
 	l := waterfall(excerpt(func(p *page) { p.ledgerTable(a) }), &a.Step, 0)
 	if a.Step.Unresolved < 0 {
-		l.Legend = append(l.Legend, "Unresolved is negative, so it leads back to the wall time: the traced step is longer than the measured one.")
+		l.Legend = append(l.Legend, signedLegend)
 	}
 	l.FitAxis()
 	return l
@@ -49,6 +51,9 @@ func gapLedger(g *analyze.Gap) htmlpage.Ledger {
 		how += " The axis does not start at zero."
 	}
 	l.Legend = slices.Insert(l.Legend, 0, how)
+	if min(g.A.Step.Unresolved, g.B.Step.Unresolved) < 0 {
+		l.Legend = append(l.Legend, signedLegend)
+	}
 	return l
 }
 

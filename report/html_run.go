@@ -138,7 +138,7 @@ func (r *htmlRun) whyNoSpans(f *analyze.Finding) string {
 	case r.timeline == nil:
 		return "No spans to show: there is no timeline."
 	case r.subjectOf(f) == nil:
-		return "No spans to show: this is about no one part of a step."
+		return "No spans to show: this is not about a particular part of the step."
 	case r.Rounds != nil:
 		return "No spans to show: this time is not in the traced call that is drawn."
 	case r.timeline.Grain > 0:

@@ -60,7 +60,7 @@ func (a Axis) Draw(b Bar) Drawn {
 type Tick struct{ At, Down, Label string }
 
 // mostTicks fit across a phone.
-const mostTicks = 5
+const mostTicks = 6
 
 // roundStep returns the least of 1, 2, 5, 10, … that cuts length into few enough parts.
 func roundStep(length int64) int64 {

@@ -41,7 +41,9 @@ type Charts struct {
 type Series struct {
 	Letter                  string
 	Histogram, Line, Points string
-	Median, MedianDown      string
+	Median                  string
+	End, EndDown            string // where its last step is drawn
+	Above                   bool   // that is above the other side's
 	Top, Bottom             string // of its histogram's half
 }
 
@@ -66,10 +68,13 @@ func NewCharts(samples ...Sample) *Charts {
 		tallest = max(tallest, slices.Max(shares[i][:]))
 	}
 	for i, s := range samples {
-		half := 1 / float64(len(samples))
+		half, last := 1/float64(len(samples)), s.Walls[len(s.Walls)-1]
+		other := samples[len(samples)-1-i].Walls
 		series := Series{
-			Letter: s.Letter, Median: c.Axis.At(s.P50), MedianDown: percent(1 - c.Axis.share(s.P50)),
-			Top: percent(float64(i) * half), Bottom: percent(float64(i+1) * half),
+			Letter: s.Letter, Median: c.Axis.At(s.P50),
+			End: percent(across(len(s.Walls)-1, steps)), EndDown: percent(1 - c.Axis.share(last)),
+			Above: last > other[len(other)-1] || last == other[len(other)-1] && i == 0,
+			Top:   percent(float64(i) * half), Bottom: percent(float64(i+1) * half),
 			Histogram: histogram(shares[i], tallest, square*half, float64(2*i-1)),
 		}
 		if len(s.Walls) > maxPoints {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tracegap/tracegap/internal/detail"
 	"github.com/tracegap/tracegap/internal/model"
@@ -59,8 +60,11 @@ func (t *Timeline) chooseLanes(step detail.Step, most int) []model.LaneID {
 }
 
 func laneName(l model.Lane) string {
-	if l.Device == model.Host {
-		return cmp.Or(l.Name, "host")
+	switch {
+	case l.Device != model.Host:
+		return strings.TrimSuffix(fmt.Sprintf("GPU %d · %s", l.Device, l.Name), " · ")
+	case strings.ContainsFunc(l.Name, unicode.IsLetter):
+		return l.Name
 	}
-	return strings.TrimSpace(fmt.Sprintf("GPU %d %s", l.Device, l.Name))
+	return strings.TrimSuffix("host · "+l.Name, " · ")
 }

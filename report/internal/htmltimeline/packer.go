@@ -164,8 +164,16 @@ func (p *packer) describe(c class) Class {
 	return named
 }
 
-// export writes out a track, and adds its classes and what was merged to into.
-func (p *packer) export(t *track, into *Timeline) Track {
+// export writes out tracks, and adds their classes and what was merged to into.
+func (p *packer) export(into *Timeline, tracks ...*track) []Track {
+	out := make([]Track, len(tracks))
+	for i, t := range tracks {
+		out[i] = p.exportTrack(into, t)
+	}
+	return out
+}
+
+func (p *packer) exportTrack(into *Timeline, t *track) Track {
 	out := make(Track, len(t.blocks))
 	for i, b := range t.blocks {
 		index, ok := p.indexes[b.class]

@@ -4,7 +4,6 @@ package htmltimeline
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/tracegap/tracegap/internal/detail"
 	"github.com/tracegap/tracegap/internal/model"
@@ -42,7 +41,8 @@ type Timeline struct {
 type Lane struct {
 	Name   string  `json:"name"`
 	Device bool    `json:"device"`
-	Tracks []Track `json:"tracks"`
+	Scopes []Track `json:"scopes"` // of spans that only enclose others
+	Work   []Track `json:"work"`
 }
 
 // A Track is blocks, by start. Each is its start, its length and the index of its
@@ -76,8 +76,8 @@ func (t *Timeline) Find(subject detail.Subject) (found []int) {
 // The most tracks in a lane, for spans that only enclose others and for the
 // rest. They are kept apart so that deep call stacks cannot crowd out the work.
 const (
-	scopeTracks = 2
-	workTracks  = 5
+	scopeTracks = 8
+	workTracks  = 12
 )
 
 // Pack lays out one of run's steps. It makes one pass over the spans and one
@@ -117,15 +117,14 @@ func Pack(run *detail.Run, step detail.Step, room Room) *Timeline {
 	}
 
 	p.fit()
-	t.Strip = p.export(strip, t)
+	t.Strip = p.export(t, strip)[0]
 	t.Merged, t.Lanes = 0, []Lane{} // pieces of the ledger are not spans
 	for _, id := range shown {
 		from := step.Sheet.Lanes[id]
-		lane := Lane{Name: room.Name(laneName(from)), Device: from.Device != model.Host}
-		for _, on := range slices.Concat(stacks[id].scopes, stacks[id].work) {
-			lane.Tracks = append(lane.Tracks, p.export(on, t))
-		}
-		t.Lanes = append(t.Lanes, lane)
+		t.Lanes = append(t.Lanes, Lane{
+			Name: room.Name(laneName(from)), Device: from.Device != model.Host,
+			Scopes: p.export(t, stacks[id].scopes...), Work: p.export(t, stacks[id].work...),
+		})
 	}
 	return t
 }

@@ -35,12 +35,14 @@ function texture(fill, path) {
   return pattern;
 }
 
-// fitText returns as much of text as fits in width: its end, if that tells more.
-function fitText(context, text, width, keepEnd) {
+// fitText returns as much of text as fits in width. ofEnd is the share of that
+// which is taken from its end.
+function fitText(context, text, width, ofEnd) {
   const full = context.measureText(text).width;
   if (full <= width) return text;
-  for (let n = Math.floor((text.length * width) / full) - 1; n >= 3; n--) {
-    const cut = keepEnd ? "…" + text.slice(-n) : text.slice(0, n) + "…";
+  for (let n = Math.floor((text.length * width) / full) - 1; n >= 5; n--) {
+    const end = Math.round(n * ofEnd);
+    const cut = `${text.slice(0, n - end)}…${text.slice(text.length - end)}`;
     if (context.measureText(cut).width <= width) return cut;
   }
   return "";

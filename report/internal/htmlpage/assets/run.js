@@ -6,8 +6,9 @@ const AXIS_HEIGHT = 18;
 const STRIP_HEIGHT = 24;
 const TRACK_HEIGHT = 15;
 const LANE_GAP = 5;
-// Until all are asked for, so many lanes of devices are shown, and as many of the host.
-const FIRST_LANES = 3;
+// Until all are asked for, so many lanes of devices are shown, and as many of the host,
+// each with so many tracks of enclosing spans and of work.
+const [FIRST_LANES, FIRST_SCOPES, FIRST_WORK] = [3, 2, 5];
 // The opacity of what is not highlighted, and of spans that only enclose or wait.
 const DIM = 0.13;
 const FAINT = 0.35;
@@ -20,23 +21,25 @@ class Run {
     this.step = data[canvas.dataset.timeline];
     this.bucketOf = this.step.classes.map((c) => BUCKETS.indexOf(c.row.split(".")[0] || "scope"));
     this.lit = null; // a Set of classes, while something is highlighted
+    this.spans = this.step.lanes.flatMap((lane) => [...lane.scopes, ...lane.work]); // every track, shown or not
     this.layOut(false);
   }
 
   // layOut stacks the ledger and the lanes, as tracks.
-  layOut(allLanes) {
+  layOut(all) {
     const seen = { true: 0, false: 0 };
-    const lanes = this.step.lanes.filter((lane) => seen[lane.device]++ < FIRST_LANES || allLanes);
-    this.folded = this.step.lanes.length - lanes.length;
+    const lanes = this.step.lanes.filter((lane) => seen[lane.device]++ < FIRST_LANES || all);
     this.tracks = [{ run: this, lane: "ledger", first: true, strip: true, blocks: this.step.strip, y: AXIS_HEIGHT, height: STRIP_HEIGHT }];
     let y = AXIS_HEIGHT + STRIP_HEIGHT + LANE_GAP;
     for (const lane of lanes) {
       y += LANE_GAP;
-      lane.tracks.forEach((blocks, i) => {
+      const shown = all ? [...lane.scopes, ...lane.work] : [...lane.scopes.slice(0, FIRST_SCOPES), ...lane.work.slice(0, FIRST_WORK)];
+      shown.forEach((blocks, i) => {
         this.tracks.push({ run: this, lane: lane.name, first: i === 0, device: lane.device, blocks, y, height: TRACK_HEIGHT - 1 });
         y += TRACK_HEIGHT;
       });
     }
+    this.folded = this.spans.length - (this.tracks.length - 1);
     this.height = y + (this.folded ? AXIS_HEIGHT : 2);
   }
 
@@ -60,7 +63,7 @@ class Run {
   draw(view, paints, chosen) {
     const width = this.canvas.clientWidth;
     if (!width) return;
-    Object.assign(this, { view, paints, width, left: width < 560 ? 64 : 150 });
+    Object.assign(this, { view, paints, width, left: width < 560 ? 76 : 150 });
     this.scale = (width - this.left) / (view.to - view.from);
     this.canvas.width = Math.round(width * devicePixelRatio);
     this.canvas.height = Math.round(this.height * devicePixelRatio);
@@ -92,11 +95,11 @@ class Run {
       if (!track.first) continue;
       context.font = (track.strip ? "600 " : "") + this.paints.font;
       context.fillStyle = track.strip || track.device ? this.paints.ink : this.paints.muted;
-      context.fillText(fitText(context, track.lane, this.left - 8, !track.device), 0, track.y + track.height / 2 + 1);
+      context.fillText(fitText(context, track.lane, this.left - 8, 0.55), 0, track.y + track.height / 2 + 1);
     }
     context.font = this.paints.font;
     context.fillStyle = this.paints.muted;
-    if (this.folded) context.fillText(`${counted(this.folded, "more lane")}: see All lanes`, 0, this.height - 6);
+    if (this.folded) context.fillText(`${counted(this.folded, "more track")} under All tracks`, this.left, this.height - 6);
   }
 
   drawAxis(context) {
@@ -129,33 +132,37 @@ class Run {
       const [from, to] = this.edges(block);
       const lit = this.isLit(block);
       const opacity = (lit ? 1 : DIM) * (this.step.classes[block[CLASS]].faint ? FAINT : 1);
-      if (to - from >= 2 && !block[COUNT]) {
-        this.drawBlock(context, track, block, from, to, opacity);
-        continue;
-      }
       const density = block[COUNT] && block[LENGTH] ? block[BUSY] / block[LENGTH] : 1;
       const bucket = this.bucketOf[block[CLASS]];
-      for (let x = Math.floor(from); x === Math.floor(from) || x < to; x++) {
-        const parts = columns.get(x) ?? columns.set(x, new Map()).get(x);
-        const part = parts.get(bucket + opacity / 2) ?? { bucket, opacity, stressed: this.lit && lit, cover: 1e-9 };
+      const cover = (x) => {
+        const parts = columns.get(x) ?? columns.set(x, []).get(x);
+        let part = parts.find((p) => p.bucket === bucket && p.opacity === opacity);
+        if (!part) parts.push((part = { bucket, opacity, stressed: this.lit && lit, cover: 1e-9 }));
         part.cover += density * (Math.min(to, x + 1) - Math.max(from, x));
-        parts.set(bucket + opacity / 2, part);
+      };
+      if (to - from < 2 || block[COUNT]) {
+        for (let x = Math.floor(from); x === Math.floor(from) || x < to; x++) cover(x);
+      } else if (track.strip) {
+        // Its ends share their columns, as a seam would look like a gap.
+        this.drawBlock(context, track, block, Math.ceil(from), Math.floor(to), opacity);
+        for (const x of [from, to]) if (x % 1) cover(Math.floor(x));
+      } else {
+        this.drawBlock(context, track, block, from, to - (to - from < 4 ? 0 : 0.75), opacity);
       }
     }
-    for (const [x, parts] of columns) this.drawColumn(context, track, x, [...parts.values()]);
+    for (const [x, parts] of columns) this.drawColumn(context, track, x, parts);
   }
 
   drawBlock(context, track, block, from, to, opacity) {
     const paint = this.paints.buckets[this.bucketOf[block[CLASS]]];
     const about = this.step.classes[block[CLASS]];
-    const width = to - from - (track.strip || to - from < 4 ? 0 : 0.75);
     context.globalAlpha = opacity;
     context.fillStyle = paint.texture;
-    context.fillRect(from, track.y, width, track.height);
+    context.fillRect(from, track.y, to - from, track.height);
 
     const start = Math.max(from, this.left) + 2;
     const name = track.strip ? about.row : about.name || about.op || about.row;
-    const text = to - start > 30 && fitText(context, name, to - start - 6, !track.strip && name.includes("/"));
+    const text = to - start > 30 && fitText(context, name, to - start - 6, name.includes("/") ? 1 : 0);
     if (!text || (track.strip && text !== name)) return;
     if (opacity === 1) {
       context.fillStyle = paint.fill;
@@ -172,7 +179,7 @@ class Run {
     for (const part of parts.sort((a, b) => a.bucket - b.bucket)) {
       const height = (track.height * part.cover) / cover;
       const paint = this.paints.buckets[part.bucket];
-      context.globalAlpha = part.stressed ? part.opacity : part.opacity * clamp(cover, track.strip ? 0 : 0.3, 1);
+      context.globalAlpha = part.opacity * (part.stressed || track.strip ? 1 : clamp(cover, 0.2, 1));
       context.fillStyle = paint.texture;
       context.fillRect(x, (y -= height), 1, height);
     }

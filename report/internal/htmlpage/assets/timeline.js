@@ -138,9 +138,10 @@ class Timeline {
     if (!button) return;
 
     const found = this.runs.map((run) => ({
-      run, spans: run.countLit(run.step.lanes.flatMap((lane) => lane.tracks)), shown: run.countLit(run.tracks.slice(1).map((t) => t.blocks)),
+      run, spans: run.countLit(run.spans), shown: run.countLit(run.tracks.slice(1).map((t) => t.blocks)),
     }));
-    if (found.some(({ spans, shown }) => spans && !shown)) this.showLanes(true);
+    // Most of what is highlighted must be in sight.
+    if (found.some(({ spans, shown }) => spans > 2 * shown)) this.showLanes(true);
     const counts = found.map(({ run, spans }) => {
       const count = spans ? counted(spans, "span") : run.countLit([run.step.strip]) ? "time between spans" : "nothing";
       return run.side ? `${count} in ${run.side}` : count;
