@@ -44,6 +44,9 @@ type Runner struct {
 	Threads  int               `json:"threads"` // 0 is the runtime's default
 	Timer    []string          `json:"timer"`   // the Phases inside Iteration.Reported
 
+	// Runtime is "onnxruntime", "torch" or "tvm", or empty for TensorFlow.
+	Runtime string `json:"runtime,omitempty"`
+
 	// TracesFetch is set when work can go on after the run phase. Each trace
 	// then covers the fetch phase too, as a span named FetchSpan.
 	TracesFetch bool `json:"traces_fetch"`
@@ -57,6 +60,9 @@ type Model struct {
 	Name      string `json:"name"`
 	SHA256    string `json:"sha256"`
 	Signature string `json:"signature"`
+
+	// ConvertedFrom is the SHA256 of the SavedModel that this one was converted from.
+	ConvertedFrom string `json:"converted_from,omitempty"`
 }
 
 // Tensor describes one input or output.
