@@ -15,12 +15,14 @@ func (m *measured) advice(a advice) string {
 	if m.recording() != nil {
 		recorder = m.group().Language
 	}
-	return cmp.Or(a[cmp.Or(m.runner(), recorder)], a[""])
+	return cmp.Or(a[m.runner()], a[recorder], a[""])
 }
 
 var (
 	syncAdvice = advice{
 		"Kineto": "Call torch.cuda.synchronize() before starting and before stopping the timer.",
+		"TVM":    "Call the device's sync() before stopping the timer, or time with the machine's time_evaluator.",
+		"ONNX":   "With I/O binding, call synchronize_outputs() before stopping the timer.",
 		"": "Wait for the result inside the timer. In TensorFlow, call .numpy() on it; to leave out its copy, " +
 			"fetch one element, or call tf.test.experimental.sync_devices() (from 2.12).",
 	}

@@ -19,7 +19,7 @@ func Diff(a, b *Analysis) *Gap {
 	step, mean := p.contrast(typical), p.contrast(all)
 	g := &Gap{
 		Schema: schema, A: a, B: b,
-		Step: step.gap.export(), Mean: mean.gap.export(), Ops: diffOps(a.Ops, b.Ops, p.a.opNames(), p.b.opNames()),
+		Step: step.gap.export(), Mean: mean.gap.export(), Ops: p.diffOps(a.Ops, b.Ops),
 		Intervals:       step.intervals(append(parts(), wallTime)),
 		DetailIntervals: step.intervals(append(details(), overheadTime, callerTime)),
 		Paired:          p.paired(),
@@ -49,6 +49,7 @@ func Diff(a, b *Analysis) *Gap {
 	}
 	g.Findings = lead.findings()
 	g.Warnings, g.Notes = p.remarks(g)
+	g.Notes = append(g.Notes, p.runtimeNotes()...)
 	return g
 }
 

@@ -48,7 +48,7 @@ func describeInputs(inputs []bundle.Input) string {
 	}), ", ")
 }
 
-// outputsMatch is nil unless both sides should have given the same results.
+// outputsMatch is nil unless both sides should have given the same results, or did.
 func (p pair) outputsMatch() *bool {
 	if !p.captured() {
 		return nil
@@ -56,11 +56,19 @@ func (p pair) outputsMatch() *bool {
 	a, b := p.a.Capture, p.b.Capture
 	sameInput := func(x, y bundle.Input) bool { return x.SHA256 == y.SHA256 && slices.Equal(x.Shape, y.Shape) }
 	sampled := slices.ContainsFunc(slices.Concat(a.Outputs, b.Outputs), func(o bundle.Output) bool { return len(o.Sample) > 0 })
-	if !sampled || a.Model.SHA256 != b.Model.SHA256 || a.Model.Signature != b.Model.Signature ||
-		!slices.EqualFunc(a.Inputs, b.Inputs, sameInput) {
+	if !sampled || !slices.EqualFunc(a.Inputs, b.Inputs, sameInput) {
 		return nil
 	}
-	return new(slices.EqualFunc(a.Outputs, b.Outputs, sameOutput))
+	match := slices.EqualFunc(a.Outputs, b.Outputs, sameOutput)
+	if origin(a.Model) == origin(b.Model) && a.Model.Signature == b.Model.Signature {
+		return &match
+	}
+	// Nothing ties a file that the user converted to its source, but its results.
+	varies := func(o bundle.Output) bool { return len(o.Sample) > 0 && slices.Min(o.Sample) < slices.Max(o.Sample) }
+	if match && p.acrossRuntimes() && slices.ContainsFunc(a.Outputs, varies) {
+		return &match
+	}
+	return nil
 }
 
 // Floating-point outputs match within the larger of two tolerances. They pass

@@ -25,8 +25,11 @@ const (
 func coldStart(m *measured) *Finding {
 	f := &Finding{
 		Cause:   "A first call also builds the graph, loads libraries, tunes kernels or builds engines.",
-		Try:     "Call the model a few times before starting the timer, and time many calls. Build TF-TRT engines ahead, with converter.build.",
+		Try:     "Call the model a few times before starting the timer, and time many calls.",
 		Because: "timing includes a cold start",
+	}
+	if r := m.runtime(); r == "tensorflow" || r == "" {
+		f.Try += " Build TF-TRT engines ahead, with converter.build."
 	}
 	if m.Capture != nil {
 		return m.coldCalls(f)

@@ -17,9 +17,12 @@ const minClockChange = 0.10
 
 // environmentFacts are those that can change a model's speed, besides variables.
 var environmentFacts = []struct{ key, subject string }{
-	{"threads", "thread settings"}, {"version.tensorflow", "TensorFlow versions"}, {"cpu", "CPUs"}, {"cores", "core counts"},
+	{"threads", "thread settings"}, {"cpu", "CPUs"}, {"cores", "core counts"},
 	{"affinity", "CPU affinities"}, {"gpu.0.driver", "GPU drivers"},
 }
+
+// runtimeTitles name the runtimes, whose versions compare when both sides ran the same.
+var runtimeTitles = map[string]string{"tensorflow": "TensorFlow", "onnxruntime": "ONNX Runtime", "torch": "PyTorch", "tvm": "TVM"}
 
 func differentEnvironment(e evidence) *Finding {
 	p := e.contrast.pair
@@ -42,6 +45,9 @@ func differentEnvironment(e evidence) *Finding {
 			if !e.unknown(fact.key) {
 				differ(fact.subject, a[fact.key], b[fact.key])
 			}
+		}
+		if name := p.a.runtime(); !p.acrossRuntimes() && !e.unknown("version."+name) {
+			differ(cmp.Or(runtimeTitles[name], name)+" versions", a["version."+name], b["version."+name])
 		}
 		both := maps.Clone(a)
 		maps.Copy(both, b)

@@ -54,19 +54,14 @@ func (m *measured) runsOf(p *profile) func(OpGap) float64 {
 func slowerKernels(e evidence, s side) *Finding {
 	slow, fast := s.this.run, s.other.run
 	here, there := slow.picked(e.contrast.pick), fast.picked(e.contrast.pick)
+	if p := (pair{fast, slow}); p.acrossRuntimes() {
+		return slowerRuntime(s, p.diffOps(fast.ops(there), slow.ops(here)))
+	}
 	runsHere, runsThere, onCPU := slow.runsOf(here), fast.runsOf(there), slow.fallback().byOp
 	ops := slices.DeleteFunc(diffOps(fast.ops(there), slow.ops(here), fast.opNames(), slow.opNames()), func(op OpGap) bool {
 		return op.A == 0 || op.B == 0 || differs(runsHere(op), runsThere(op)) || onCPU[op.Name] > 0
 	})
-	lost := func(op OpGap) time.Duration { return op.Buckets[model.Compute.String()] }
-	slices.SortStableFunc(ops, func(a, b OpGap) int { return cmp.Compare(lost(b), lost(a)) })
-	var total time.Duration
-	var leaders []string
-	for i, op := range ops {
-		if total += lost(op); i < namedOps && lost(op) > 0 {
-			leaders = append(leaders, fmt.Sprintf("%s (%s)", cmp.Or(op.Name, op.Type), units.SignedTime(lost(op))))
-		}
-	}
+	total, leaders := computeLost(ops)
 	if total <= 0 || s.this.Device != s.other.Device {
 		return nil
 	}
@@ -92,6 +87,18 @@ func slowerKernels(e evidence, s side) *Finding {
 		f.Try = "Give both the same shapes, precision (TF32 included), data layout, cuDNN version and autotuning setting."
 	}
 	return f
+}
+
+// computeLost sorts ops by the compute time that they lose, totals it, and names the first.
+func computeLost(ops []OpGap) (total time.Duration, leaders []string) {
+	lost := func(op OpGap) time.Duration { return op.Buckets[model.Compute.String()] }
+	slices.SortStableFunc(ops, func(a, b OpGap) int { return cmp.Compare(lost(b), lost(a)) })
+	for i, op := range ops {
+		if total += lost(op); i < namedOps && lost(op) > 0 {
+			leaders = append(leaders, fmt.Sprintf("%s (%s)", cmp.Or(op.Name, op.Type), units.SignedTime(lost(op))))
+		}
+	}
+	return total, leaders
 }
 
 // kernelNotIn returns the longest of op's kernels that other lacks, if other names its own.

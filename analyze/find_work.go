@@ -108,13 +108,8 @@ type differences struct{ sure, doubtful remarkList }
 func differentWork(e evidence) *Finding {
 	p := e.contrast.pair
 	var d differences
-	if a, b := e.A.Environment, e.B.Environment; p.captured() {
-		d.sure.add(e.inputsDiffer(), "A is fed %s and B %s.", a["inputs"], b["inputs"])
-		// One model, saved twice or converted, has two hashes.
-		d.doubtful.add(a["model_sha256"] != b["model_sha256"] && !e.unknown("model_sha256"), "A runs the model %s (%.8s) and B %s (%.8s).",
-			a["model"], a["model_sha256"], b["model"], b["model_sha256"])
-		d.doubtful.add(a["signature"] != b["signature"] && !e.unknown("signature"), "A calls the signature %s and B %s.", a["signature"], b["signature"])
-		d.doubtful.add(e.OutputsMatch != nil && !*e.OutputsMatch, "The outputs differ, for the same model and input; that is harmless only if the model is random.")
+	if p.captured() {
+		d.ofCaptures(e)
 	}
 	if p.a.engines()+p.b.engines() == 0 {
 		d.ofOps(p)
@@ -123,13 +118,35 @@ func differentWork(e evidence) *Finding {
 	if len(d.sure)+len(d.doubtful) == 0 {
 		return nil
 	}
-	return &Finding{
+	f := &Finding{
 		Saw:       strings.Join(slices.Concat(d.doubtful, d.sure), " "),
 		Cause:     "The two sides do not run the same model, input or precision.",
 		Try:       "Give both the same model file, input shape, batch size and precision.",
 		Because:   "the two do different work",
 		Suspected: len(d.sure) == 0,
 	}
+	if p.captured() && p.acrossRuntimes() && (p.a.runtime() == "torch" || p.b.runtime() == "torch") {
+		f.Cause = "torchvision's ResNets are variants with weights of their own, so their outputs cannot be checked against another runtime's. " +
+			"Its resnet50 strides in other layers than the built-in one, for 6% more arithmetic."
+		f.Try = "Give both the same depth and batch size, and take a gap of a few percent as no gap."
+	}
+	return f
+}
+
+func (d *differences) ofCaptures(e evidence) {
+	p := e.contrast.pair
+	a, b := p.a.Capture, p.b.Capture
+	relaid := p.acrossRuntimes() && sameButForLayout(a.Inputs, b.Inputs)
+	d.sure.add(e.inputsDiffer() && !relaid, "A is fed %s and B %s.", e.A.Environment["inputs"], e.B.Environment["inputs"])
+	if e.OutputsMatch != nil {
+		d.doubtful.add(!*e.OutputsMatch, "The outputs differ, for the same model and input; that is harmless only if the model is random.")
+		return
+	}
+	// One model, saved twice or converted by the user, has two hashes.
+	d.doubtful.add(origin(a.Model) != origin(b.Model) && !e.unknown("model_sha256"), "A runs the model %s (%.8s) and B %s (%.8s).",
+		a.Model.Name, a.Model.SHA256, b.Model.Name, b.Model.SHA256)
+	d.doubtful.add(a.Model.Signature != b.Model.Signature && a.Model.Signature != "" && b.Model.Signature != "",
+		"A calls the signature %s and B %s.", a.Model.Signature, b.Model.Signature)
 }
 
 func (d *differences) ofOps(p pair) {

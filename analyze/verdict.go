@@ -79,7 +79,7 @@ func (c *contrast) cause(moved func(quantity) model.Time) quantity {
 			return untracedHost
 		}
 		// The way of timing can account for a share of a step, but hardly for more than a whole one.
-		if coarse.name != overheadTime.name && !c.computeAlike() && moved(coarse) <= min(c.a.ledger.wall(), c.b.ledger.wall()) {
+		if (coarse.name != overheadTime.name || !c.splitsAlike()) && !c.computeAlike() && moved(coarse) <= min(c.a.ledger.wall(), c.b.ledger.wall()) {
 			return unresolvedTime
 		}
 		return coarse

@@ -1,5 +1,6 @@
-// Package capture runs a model under TensorFlow from several languages, and
-// stores each run as a bundle that package trace opens.
+// Package capture runs a model under TensorFlow from several languages, or under
+// ONNX Runtime, PyTorch or TVM, and stores each run as a bundle that package
+// trace opens.
 //
 // Each runner is a child process. The go runner is the calling program itself,
 // started again; this package takes over that process before its main runs.
@@ -11,15 +12,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tracegap/tracegap/capture/internal/install"
 	"github.com/tracegap/tracegap/capture/internal/runners"
-	"github.com/tracegap/tracegap/capture/internal/savedmodel"
 	"github.com/tracegap/tracegap/internal/atomicfile"
 )
 
@@ -27,7 +25,7 @@ import (
 type Config struct {
 	Runtimes
 
-	Model     string // a built-in model's name, or a SavedModel's folder
+	Model     string // a built-in model's name, a SavedModel's folder, or an ONNX file
 	Signature string // by default serving_default, or the only one
 	// Shapes ("1,224,224,3") and Inputs (.npy files) have an entry for each
 	// input that needs one, preceded by "NAME=" if the model has several.
@@ -94,43 +92,39 @@ func newSeries(ctx context.Context, cfg Config, jobs []Job, dir string) (*series
 		return nil, err
 	}
 	if cfg.RequireGPU && len(env.GPUs) == 0 && env.Own == (install.Own{}) {
-		return nil, errors.New("--require-gpu: nvidia-smi finds no GPU, so TensorFlow would run on the CPU; " +
+		return nil, errors.New("--require-gpu: nvidia-smi finds no GPU, so the model would run on the CPU; " +
 			"install NVIDIA's driver, or start the container with --gpus all")
 	}
 
 	cfg.Model = cmp.Or(cfg.Model, install.Models[0])
 	s := &series{Config: cfg, log: env.Log, hasGPU: len(env.GPUs) > 0, players: make([]*player, len(jobs))}
-	modelOf := func(job Job) string { return cmp.Or(job.Runner.model, cfg.Model) }
-	cast := func(i int) error {
-		model, name, err := openModel(env, modelOf(jobs[i]), cfg.Signature)
-		if err == nil {
-			s.players[i], err = newPlayer(jobs[i], &cfg, model, name, filepath.Join(dir, fmt.Sprint(i+1)))
-		}
-		return err
-	}
-
 	var list []Runner
-	var builtIn []string
-	for i, job := range jobs {
+	for _, job := range jobs {
 		list = append(list, job.Runner)
-		if slices.Contains(install.Models, modelOf(job)) {
-			builtIn = append(builtIn, modelOf(job))
-		} else if err := cast(i); err != nil { // before anything is downloaded
+		if err := job.Runner.checkOptions(s.hasGPU || env.Own.Python != ""); err != nil {
 			return nil, err
 		}
 	}
-	if err := provide(ctx, env, cfg.Install, list, builtIn); err != nil {
-		return nil, err
-	}
-	for i, p := range s.players {
-		if p == nil {
-			if err := cast(i); err != nil {
+	err = provide(ctx, env, cfg.Install, list, func() (missing []*install.Component, err error) {
+		for i, job := range jobs {
+			if s.players[i] != nil {
+				continue
+			}
+			model, needs, err := job.Runner.kind.open(ctx, env, wish{cmp.Or(job.Runner.model, cfg.Model), cfg.Signature})
+			if missing = append(missing, needs...); err == nil && model != nil {
+				s.players[i], err = newPlayer(job, &cfg, model, filepath.Join(dir, fmt.Sprint(i+1)))
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
+		return missing, nil
+	})
+	if err != nil {
+		return nil, err
 	}
 
-	created, comparison, vars := time.Now().UTC().Format(time.RFC3339), rand.Text(), env.ChildEnv(ctx)
+	created, comparison := time.Now().UTC().Format(time.RFC3339), rand.Text()
 	for _, p := range s.players {
 		p.Created, p.Comparison, p.Flags = created, comparison, cfg.flags()
 		if err := os.CopyFS(p.dir, runners.Files); err != nil {
@@ -139,24 +133,9 @@ func newSeries(ctx context.Context, cfg Config, jobs []Job, dir string) (*series
 		if p.argv, p.vars, err = p.job.Runner.kind.command(ctx, env, p.dir); err != nil {
 			return nil, err
 		}
-		p.vars = append(p.vars, vars...)
+		p.vars = append(p.vars, env.ChildEnv(ctx, p.job.Runner.kind.runtime)...)
 	}
 	return s, nil
-}
-
-// openModel also returns the name that reports call the model by.
-func openModel(env *install.Env, nameOrPath, signature string) (*savedmodel.Model, string, error) {
-	if slices.Contains(install.Models, nameOrPath) {
-		m, err := savedmodel.Open(env.Model(nameOrPath).Path(), signature)
-		return m, nameOrPath, err
-	}
-	m, err := savedmodel.Open(nameOrPath, signature)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, "", fmt.Errorf("%s: no such model; give a SavedModel's folder, or one of %v", nameOrPath, install.Models)
-	} else if err != nil {
-		return nil, "", err
-	}
-	return m, filepath.Base(m.Dir), nil
 }
 
 // flags returns the command-line flags that choose cfg's model, inputs and runtimes.

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/tracegap/tracegap/internal/choices"
 )
@@ -11,7 +12,7 @@ func init() {
 		runners := map[string]map[string][]string{}
 		for _, k := range kinds {
 			options := map[string][]string{}
-			for _, name := range commonOptions {
+			for _, name := range slices.Concat(commonOptions, k.counts, k.files) {
 				options[name] = nil
 			}
 			options["timer"] = []string{"result", "call"}

@@ -12,7 +12,7 @@ import (
 
 const (
 	cpuRemedy = "check that nvidia-smi lists a GPU, that CUDA_VISIBLE_DEVICES does not hide it, " +
-		"and that this TensorFlow is a GPU build that finds its CUDA libraries"
+		"and that this runtime is a GPU build that finds its CUDA libraries"
 	cuptiRemedy = "put libcupti on LD_LIBRARY_PATH, stop any other profiler, and permit profiling: run as root " +
 		"(in Docker, with --cap-add SYS_ADMIN), or load the driver with NVreg_RestrictProfilingToAdminUsers=0"
 )

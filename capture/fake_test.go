@@ -93,7 +93,7 @@ func fakes(t *testing.T, behaviours ...string) (jobs []Job, journal func() [][]s
 	path := filepath.Join(dir, "journal")
 	for i, behaviour := range behaviours {
 		k := &kind{
-			name:  behaviour,
+			name: behaviour, runtime: install.TensorFlow, open: openSavedModel,
 			needs: func(*install.Env) []*install.Component { return nil },
 			check: func(context.Context, *install.Env) error { return nil },
 			command: func(context.Context, *install.Env, string) (argv, vars []string, err error) {

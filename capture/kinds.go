@@ -16,10 +16,20 @@ import (
 type kind struct {
 	name     string
 	measures string
+	// runtime is what it runs on, and open finds a model in the form for that.
+	runtime *install.Package
+	open    opener
+
 	// options maps each option of its own to its values, the default first.
 	options map[string][]string
-	// eager runners call the signature, not a session, and may return before the work is done.
+	// counts and files are its options that take a number, and a path.
+	counts, files []string
+	// gpuOptions are the KEY=VALUE that need a GPU.
+	gpuOptions []string
+	// eager runners call the signature, not a session.
 	eager bool
+	// async runners may return before the work is done, so their traces cover the fetch.
+	async bool
 
 	// needs lists what must be installed, with nil for what the user has already.
 	needs func(*install.Env) []*install.Component
@@ -44,13 +54,15 @@ func init() {
 }
 
 var kinds = []*kind{
-	inPython(runners.Session, kind{name: "python", measures: "tf.compat.v1.Session.run"}),
+	inPython(runners.Session, kind{name: "python", runtime: install.TensorFlow, open: openSavedModel, measures: "tf.compat.v1.Session.run"}),
 	inPython(runners.Eager, kind{
-		name: "python-eager", measures: "the loaded signature, called eagerly", eager: true,
+		name: "python-eager", measures: "the loaded signature, called eagerly", eager: true, async: true,
+		runtime: install.TensorFlow, open: openSavedModel,
 		options: map[string][]string{"async": {"false", "true"}, "input": {"host", "device"}, "sync": {"numpy", "tiny", "devices"}},
+		counts:  []string{"stall"},
 	}),
 	{
-		name: "go", measures: "TensorFlow's C API, called directly from Go (not tfgo)",
+		name: "go", measures: "TensorFlow's C API, called directly from Go (not tfgo)", runtime: install.TensorFlow, open: openSavedModel,
 		options: map[string][]string{"tensor": {"flat", "nested"}, "close": {"true", "false"}},
 		needs: func(e *install.Env) []*install.Component {
 			if e.Own.LibTensorFlow != "" {
@@ -75,7 +87,7 @@ var kinds = []*kind{
 		},
 	},
 	{
-		name: "java", measures: "TensorFlow Java's Session.Runner",
+		name: "java", measures: "TensorFlow Java's Session.Runner", runtime: install.TensorFlow, open: openSavedModel,
 		options: map[string][]string{"close": {"true", "false"}},
 		needs: func(e *install.Env) []*install.Component {
 			if e.CUDA() && e.Own.Classpath == "" { // the jars bring no CUDA libraries
@@ -90,22 +102,38 @@ var kinds = []*kind{
 			return argv, nil, err
 		},
 	},
+	inPython(runners.ONNXRuntime, kind{
+		name: "onnxruntime", measures: "ONNX Runtime's InferenceSession.run", runtime: install.ONNXRuntime, open: openONNX,
+	}),
+	inPython(runners.Torch, kind{
+		name: "torch", measures: "a PyTorch module, called eagerly", runtime: install.Torch, open: openTorchvision, async: true,
+		options:    map[string][]string{"input": {"host", "pinned", "device"}, "graph": {"false", "true"}},
+		counts:     []string{"stall"},
+		gpuOptions: []string{"input=pinned", "graph=true"},
+	}),
+	inPython(runners.TVM, kind{
+		name: "tvm", measures: "TVM's Relax virtual machine, with untuned kernels", runtime: install.TVM, open: openONNX, async: true,
+		files: []string{"library"},
+	}),
 }
+
+func (k *kind) onTensorFlow() bool { return k.runtime == install.TensorFlow }
 
 // inPython completes k as a script that Python runs.
 func inPython(script string, k kind) *kind {
-	k.needs = func(e *install.Env) []*install.Component { return []*install.Component{e.TensorFlow()} }
-	k.check, k.locate = checkOwnPython, (*install.Env).Python
+	k.needs = func(e *install.Env) []*install.Component { return []*install.Component{e.Venv(k.runtime)} }
+	k.check = func(ctx context.Context, e *install.Env) error { return checkOwnPython(ctx, e, k.runtime) }
+	k.locate = func(e *install.Env, ctx context.Context) (string, error) { return e.Interpreter(ctx, k.runtime) }
 	k.command = func(ctx context.Context, e *install.Env, dir string) (argv, vars []string, err error) {
-		python, err := e.Python(ctx)
+		python, err := k.locate(e, ctx)
 		return []string{python, filepath.Join(dir, script)}, nil, err
 	}
 	return &k
 }
 
-func checkOwnPython(ctx context.Context, e *install.Env) (err error) {
+func checkOwnPython(ctx context.Context, e *install.Env, p *install.Package) (err error) {
 	if e.Own.Python != "" {
-		_, err = e.Python(ctx)
+		_, err = e.Interpreter(ctx, p)
 	}
 	return err
 }

@@ -13,15 +13,12 @@ import (
 	"strconv"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/tracegap/tracegap/capture/internal/child"
 	"github.com/tracegap/tracegap/capture/internal/machine"
-	"github.com/tracegap/tracegap/capture/internal/savedmodel"
+	"github.com/tracegap/tracegap/capture/internal/ports"
 	"github.com/tracegap/tracegap/capture/internal/tensor"
 	"github.com/tracegap/tracegap/internal/atomicfile"
 	"github.com/tracegap/tracegap/internal/bundle"
-	"github.com/tracegap/tracegap/internal/tfpb"
 )
 
 // sampleSize values of each output are kept: all of a classifier's.
@@ -32,41 +29,40 @@ const sampleSize = 4096
 type player struct {
 	bundle.Capture
 	job   Job
-	model *savedmodel.Model
+	model *subject
 	dir   string // for its own files
 
 	argv, vars []string
 	setup      [][]string // the requests that make a fresh process ready
 	fetches    []string
 
-	process *child.Runner
-	round   int
-	calls   int   // that the process has made
-	err     error // why it dropped out
+	process  *child.Runner
+	round    int
+	calls    int   // that the process has made
+	restless bool  // its threads never came to rest after a turn
+	err      error // why it dropped out
 }
 
-func newPlayer(job Job, cfg *Config, model *savedmodel.Model, modelName, dir string) (*player, error) {
+func newPlayer(job Job, cfg *Config, model *subject, dir string) (*player, error) {
 	r := job.Runner
 	p := &player{job: job, model: model, dir: dir}
 	p.Runner = bundle.Runner{
 		Spec: r.spec, Measures: r.measures(), Versions: map[string]string{}, Threads: r.threads,
-		Timer: r.timer(), TracesFetch: r.kind.eager,
+		Timer: r.timer(), TracesFetch: r.kind.async,
 	}
-	p.Model = bundle.Model{Name: modelName, SHA256: model.SHA256, Signature: model.Signature}
+	if !r.kind.onTensorFlow() {
+		p.Runner.Runtime = r.kind.runtime.Name
+	}
+	p.Model = model.Model
 
-	feeds, err := model.Feeds(savedmodel.InputChoices{Shapes: cfg.Shapes, Files: cfg.Inputs, Batch: int64(r.batch)})
+	feeds, err := model.Feeds(ports.InputChoices{Shapes: cfg.Shapes, Files: cfg.Inputs, Batch: int64(r.batch)})
 	if err != nil {
 		return nil, err
 	}
-	// Every language gets its settings as the same bytes. Memory grows on
-	// demand because the runners share a card.
-	config, err := proto.Marshal(&tfpb.ConfigProto{
-		IntraOpParallelismThreads: new(int32(r.threads)), InterOpParallelismThreads: new(int32(r.threads)),
-		AllowSoftPlacement: new(true), GpuOptions: &tfpb.GPUOptions{AllowGrowth: new(true)},
-	})
-	// The link gives the model a plain name, which Java reads in any locale.
-	err = errors.Join(err, os.MkdirAll(p.path("traces"), 0o700), os.WriteFile(p.path("config"), config, 0o600),
-		os.Symlink(model.Dir, p.path("model")))
+	if err := os.MkdirAll(p.path("traces"), 0o700); err != nil {
+		return nil, err
+	}
+	load, err := model.load(dir, r.threads)
 
 	if r.kind.eager {
 		p.setup = append(p.setup, []string{"option", "signature", model.Signature})
@@ -89,12 +85,12 @@ func newPlayer(job Job, cfg *Config, model *savedmodel.Model, modelName, dir str
 			p.setup = append(p.setup, []string{"fetch", name})
 		}
 	}
-	p.setup = append(p.setup, append([]string{"load", p.path("model"), p.path("config")}, model.Tags...))
+	p.setup = append(p.setup, append([]string{"load"}, load...))
 	return p, err
 }
 
 // nameOf returns what the runner knows port by.
-func (p *player) nameOf(port savedmodel.Port) string {
+func (p *player) nameOf(port ports.Port) string {
 	if p.job.Runner.kind.eager {
 		return port.Name
 	}
@@ -142,8 +138,12 @@ func (p *player) start(ctx context.Context, round int, timeout time.Duration) {
 		p.fail(fmt.Errorf("did not start: %w", err))
 	}
 	for _, request := range p.setup {
-		for _, version := range p.ask(anyNumber, 3, request...) {
-			p.Runner.Versions[version[1]] = version[2]
+		for _, reply := range p.ask(anyNumber, 3, request...) {
+			if reply[0] == "model" {
+				p.Model.SHA256 = reply[2]
+			} else {
+				p.Runner.Versions[reply[1]] = reply[2]
+			}
 		}
 	}
 }
@@ -167,6 +167,9 @@ func (p *player) run(roles ...bundle.Role) {
 // trace makes a traced call, and returns its file. Only a Traced one goes into the bundle.
 func (p *player) trace(role bundle.Role) string {
 	entry := fmt.Sprintf("traces/%06d.pb", len(p.Iterations))
+	if !p.job.Runner.kind.onTensorFlow() {
+		entry = fmt.Sprintf("traces/%06d.json", len(p.Iterations))
+	}
 	file := p.path(entry)
 	if role != bundle.Traced {
 		entry = ""

@@ -17,6 +17,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tracegap/tracegap/capture/internal/ports"
 	"github.com/tracegap/tracegap/capture/internal/preload"
 	"github.com/tracegap/tracegap/capture/internal/progress"
 	"github.com/tracegap/tracegap/capture/internal/savedmodel"
@@ -102,7 +103,7 @@ func describeGroup(p *preload.Process, g *preload.Group, model savedmodel.Identi
 		if g.ShapesVary {
 			p.Shape = nil
 		}
-		return bundle.Tensor{Name: p.Name, DType: savedmodel.Port{Type: p.Type}.TypeName(), Shape: p.Shape}
+		return bundle.Tensor{Name: p.Name, DType: ports.Port{Type: p.Type}.TypeName(), Shape: p.Shape}
 	}
 	var feeds, fetches []string
 	for _, port := range g.Feeds {

@@ -3,9 +3,13 @@ package capture
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tracegap/tracegap/internal/plain"
 )
 
 // A Runner is a way to call a model, with its options. Get one from [ParseRunner].
@@ -75,15 +79,23 @@ func (r *Runner) set(key, value string) error {
 		return oneOf("result", "call")
 	case "model":
 		if r.model = value; value == "" {
-			return fmt.Errorf("%s takes a built-in model's name or a SavedModel's folder", key)
+			return fmt.Errorf("%s takes a built-in model's name or a model's path", key)
 		}
 		return nil
 	}
-	if values := r.kind.options[key]; values != nil {
-		r.options[key] = value
-		return oneOf(values...)
+	r.options[key] = value
+	switch {
+	case r.kind.options[key] != nil:
+		return oneOf(r.kind.options[key]...)
+	case slices.Contains(r.kind.counts, key):
+		return count(new(int), 0)
+	case slices.Contains(r.kind.files, key):
+		if value == "" {
+			return fmt.Errorf("%s takes a file", key)
+		}
+		return nil
 	}
-	known := slices.AppendSeq(slices.Clone(commonOptions), maps.Keys(r.kind.options))
+	known := slices.AppendSeq(slices.Concat(commonOptions, r.kind.counts, r.kind.files), maps.Keys(r.kind.options))
 	slices.Sort(known)
 	return fmt.Errorf("unknown option %q; %s takes: %s", key, r.Name(), strings.Join(known, ", "))
 }
@@ -95,13 +107,13 @@ func (r Runner) Name() string { return r.kind.name }
 func (r Runner) String() string { return r.spec }
 
 // Between returns the python runner that stands between r and other, if one is
-// python-eager and the other is not Python: it has the first's language, and
+// python-eager and the other is TensorFlow from another language: it has the first's language, and
 // the second's API, model and settings.
 func (r Runner) Between(other Runner) (Runner, bool) {
 	if other.kind.eager {
 		r, other = other, r
 	}
-	if !r.kind.eager || strings.HasPrefix(other.Name(), "python") {
+	if !r.kind.eager || strings.HasPrefix(other.Name(), "python") || !other.kind.onTensorFlow() {
 		return Runner{}, false
 	}
 	_, options, _ := strings.Cut(other.spec, ":")
@@ -111,6 +123,22 @@ func (r Runner) Between(other Runner) (Runner, bool) {
 	})
 	between, err := ParseRunner(strings.TrimSuffix("python:"+strings.Join(kept, ","), ":"))
 	return between, err == nil
+}
+
+// checkOptions reports an option that cannot be met, before anything is installed for it.
+func (r Runner) checkOptions(mayHaveGPU bool) error {
+	for _, key := range slices.Sorted(maps.Keys(r.options)) {
+		value := r.options[key]
+		if !mayHaveGPU && slices.Contains(r.kind.gpuOptions, key+"="+value) {
+			return fmt.Errorf("runner %s: %s=%s needs a GPU, and nvidia-smi finds none", r, key, value)
+		}
+		if slices.Contains(r.kind.files, key) {
+			if _, err := os.Stat(value); err != nil {
+				return fmt.Errorf("%s: %w", value, plain.Cause(err))
+			}
+		}
+	}
+	return nil
 }
 
 // timer lists the phases that r's own timer covers.
@@ -128,6 +156,10 @@ func (r Runner) measures() string {
 		return "the C API, with an emulation of how tfgo builds tensors from nested slices and frees them by finalizer"
 	case r.options["sync"] == "tiny" || r.options["sync"] == "devices":
 		return r.kind.measures + ", and waited for without copying its output"
+	case r.options["graph"] == "true":
+		return "a PyTorch module, replayed as a CUDA graph"
+	case r.options["library"] != "":
+		return "TVM's Relax virtual machine, with the kernels of " + filepath.Base(r.options["library"])
 	}
 	return r.kind.measures
 }

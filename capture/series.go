@@ -36,8 +36,24 @@ func (s *series) live() []*player {
 func (s *series) takeTurn(f func(*player)) {
 	for _, p := range order(s.live(), s.turn) {
 		f(p)
+		s.rest(p)
 	}
 	s.turn++
+}
+
+// maxSpin is longer than any runtime's threads spin by default.
+const maxSpin = 2 * time.Second
+
+// rest waits for p's threads to sleep. Unlike TensorFlow's, those of other
+// runtimes spin for a while after a call, on the cores of whoever is next. To
+// turn that off would slow their own calls.
+func (s *series) rest(p *player) {
+	if p.err != nil || p.restless || p.job.Runner.kind.onTensorFlow() {
+		return
+	}
+	if p.restless = !machine.AwaitIdle(p.process.PID(), maxSpin); p.restless {
+		s.log.Printf("Warning: the threads of %s keep running between its turns, which slows the others. Is OMP_WAIT_POLICY set?", p.Runner.Spec)
+	}
 }
 
 // start loads the model in all players at once, as nothing is timed meanwhile.

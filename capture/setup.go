@@ -12,10 +12,10 @@ import (
 	"github.com/tracegap/tracegap/internal/units"
 )
 
-// Runtimes says where TensorFlow comes from. What is not named here is taken
+// Runtimes says where the runtimes come from. What is not named here is taken
 // from the cache folder: $TRACEGAP_CACHE, or "tracegap" in the user's own.
 type Runtimes struct {
-	Python        string // an interpreter that has TensorFlow
+	Python        string // an interpreter that has each runner's runtime
 	LibTensorFlow string // TensorFlow's C library; by default the Python package's
 	Classpath     string // the jars of TensorFlow Java 1.0 or later
 
@@ -59,44 +59,65 @@ func DefaultRunners(ctx context.Context, rt Runtimes) ([]Runner, error) {
 	return append(list, java), nil
 }
 
-// Setup installs what the runners need, and the default model. It downloads
+// Setup installs what the runners need, and the default model. That comes from
+// TensorFlow, which is not installed for the model's sake alone. It downloads
 // only if rt.Install is set. It may be interrupted, or run twice at once.
 func Setup(ctx context.Context, rt Runtimes, runners ...Runner) error {
 	env, err := rt.env(ctx)
 	if err != nil {
 		return err
 	}
-	return provide(ctx, env, rt.Install, runners, install.Models[:1])
+	_, err = env.Python(ctx)
+	hasTensorFlow := err == nil || slices.ContainsFunc(runners, func(r Runner) bool { return r.kind.onTensorFlow() })
+	return provide(ctx, env, rt.Install, runners, func() (missing []*install.Component, err error) {
+		for _, r := range runners {
+			if hasTensorFlow {
+				_, needs, err := r.kind.open(ctx, env, wish{model: install.Models[0]})
+				if missing = append(missing, needs...); err != nil {
+					return nil, err
+				}
+			}
+		}
+		return missing, nil
+	})
 }
 
 // provide checks every prerequisite, then installs what is missing.
-func provide(ctx context.Context, env *install.Env, mayDownload bool, runners []Runner, models []string) error {
-	var components []*install.Component
-	need := func(list ...*install.Component) {
-		for _, c := range list {
-			if c != nil && !slices.ContainsFunc(components, func(d *install.Component) bool { return c.Dir == d.Dir }) {
-				components = append(components, c)
-			}
-		}
+//
+// openModels returns what models still lack. It is called before anything is
+// downloaded, and again until they lack nothing: only an exported model can be converted.
+func provide(ctx context.Context, env *install.Env, mayDownload bool, runners []Runner, openModels func() ([]*install.Component, error)) error {
+	forModels, err := openModels()
+	if err != nil {
+		return err
 	}
+	var forRunners []*install.Component
 	for _, r := range runners {
 		if err := r.kind.check(ctx, env); err != nil {
 			return err
 		}
-		need(r.kind.needs(env)...)
+		forRunners = append(forRunners, r.kind.needs(env)...)
 	}
-	for _, name := range models {
-		if model := env.Model(name); !model.Installed() {
-			if err := checkOwnPython(ctx, env); err != nil {
-				return err
+	if tf := env.WithTensorFlow(ctx).TensorFlow(); !mayDownload && tf != nil && !tf.Installed() && includes(forModels, tf) && !includes(forRunners, tf) {
+		return fmt.Errorf("exporting or converting the model needs TensorFlow for Python; "+
+			"point at it with --python, give a --model that needs neither, or add --install (%s)", tf.Cost())
+	}
+	for err == nil && len(forRunners)+len(forModels) > 0 {
+		var components []*install.Component
+		for _, c := range slices.Concat(forRunners, forModels) {
+			if c != nil && !includes(components, c) {
+				components = append(components, c)
 			}
-			if tf := env.TensorFlow(); tf != nil && !tf.Installed() && !mayDownload && env.Own.LibTensorFlow+env.Own.Classpath != "" {
-				return fmt.Errorf("exporting %s needs TensorFlow for Python; point at it with --python, give your own --model, or add --install (%s)", name, tf.Cost())
-			}
-			need(env.TensorFlow(), model)
+		}
+		if forRunners, err = nil, env.Ensure(ctx, components, mayDownload); err == nil && len(forModels) > 0 {
+			forModels, err = openModels()
 		}
 	}
-	return env.Ensure(ctx, components, mayDownload)
+	return err
+}
+
+func includes(list []*install.Component, c *install.Component) bool {
+	return slices.ContainsFunc(list, func(d *install.Component) bool { return d != nil && d.Dir == c.Dir })
 }
 
 // A Check is one line of a diagnosis.
@@ -131,7 +152,7 @@ func Doctor(ctx context.Context, rt Runtimes) ([]Check, error) {
 
 	gpu := Check{"gpu", false, "nvidia-smi finds no GPU, so runs use the CPU"}
 	if len(env.GPUs) > 0 {
-		gpu = Check{"gpu", true, fmt.Sprintf("%s, driver %s; a capture with --require-gpu tests TensorFlow and CUPTI on it",
+		gpu = Check{"gpu", true, fmt.Sprintf("%s, driver %s; a capture with --require-gpu tests the runtime and CUPTI on it",
 			env.GPUs[0].Name, env.GPUs[0].Driver)}
 	}
 	cache := Check{"cache", true, env.Cache}

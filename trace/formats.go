@@ -44,7 +44,7 @@ var formats = []format{
 	{stepstats.IsBinary, stream(stepstats.ReadBinary)},
 	{chrome.Is, stream(chrome.Reader(
 		reimport.Producer, stepstats.Timeline, xspace.Producer, onnxruntime.Producer, kineto.Producer,
-		trtexec.Times, trtexec.Profile, tvm.Report, tvm.DebugTrace, generic.Producer))},
+		trtexec.Times, trtexec.Profile, tvm.Calls, tvm.Report, tvm.DebugTrace, generic.Producer))},
 	{stepstats.IsText, stream(stepstats.ReadText)},
 	{trtexec.IsLog, stream(trtexec.ReadLog)},
 	{tvm.IsTable, stream(tvm.ReadTable)},

@@ -24,7 +24,7 @@ func (f *captureFlags) register(cmd *cobra.Command) {
 	registerRuntimes(cmd, &f.Runtimes)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.Install, "install", false, "download and install whatever is missing")
-	flags.StringVar(&f.Model, "model", "resnet50", "`MODEL`: resnet50, resnet18 or a SavedModel's folder")
+	flags.StringVar(&f.Model, "model", "resnet50", "`MODEL`: resnet50, resnet18, a SavedModel or an ONNX file")
 	flags.StringVar(&f.Signature, "signature", "", "the signature to call (default serving_default)")
 	flags.StringArrayVar(&f.Shapes, "shape", nil, "an input's shape, as `[NAME=]1,224,224,3`")
 	flags.StringArrayVar(&f.Inputs, "input", nil, "feed `[NAME=]FILE.npy`, not seeded values")
@@ -67,24 +67,29 @@ func parseRunners(specs []string) ([]capture.Runner, error) {
 	return runners, nil
 }
 
-const runnerHelp = `A RUNNER is python, python-eager, go or java, with options after a colon:
-  threads=N          TensorFlow's intra-op and inter-op threads
+const runnerHelp = `A RUNNER is python, python-eager, go or java, which call TensorFlow, or
+onnxruntime, torch or tvm. Options follow a colon:
+  threads=N          the runtime's threads
   batch=N            the inputs' first dimension
   model=M, warmup=N  as the flags, for this runner alone
   timer=call         its own timer covers only the call
   tensor=nested      (go) emulate how tfgo builds and frees tensors
   close=false        (go, java) never free the results
   async=true         (python-eager) return before the work is done, even on a CPU
-  input=device       (python-eager) put the input on the device before the call
-  sync=numpy|tiny|devices  (python-eager) how to wait for the result`
+  input=device       (python-eager, torch) put the input on the device first
+  sync=numpy|tiny|devices  (python-eager) how to wait for the result
+  input=pinned       (torch) copy the input to the GPU from pinned memory
+  graph=true         (torch) replay the model as a CUDA graph
+  stall=MS           (python-eager, torch) sleep at the start of each call
+  library=FILE       (tvm) run this build of the model, not an untuned one`
 
 func captureCommand() *cobra.Command {
 	var flags captureFlags
 	var path string
 	cmd := &cobra.Command{
 		Use:     "capture RUNNER -o FILE",
-		Short:   "Run a model from one language, and write a bundle",
-		Long:    "Run a model from one language, and write a bundle for analyze and diff.\n\n" + runnerHelp,
+		Short:   "Run a model with one runner, and write a bundle",
+		Long:    "Run a model with one runner, and write a bundle for analyze and diff.\n\n" + runnerHelp,
 		Example: "  tracegap capture java:threads=4 --require-gpu -o java.tgap",
 		Args:    cobra.ExactArgs(1),
 		PreRunE: func(cmd *cobra.Command, args []string) error {

@@ -21,10 +21,11 @@ func compareCommand() *cobra.Command {
 	var save string
 	cmd := &cobra.Command{
 		Use:   "compare [RUNNER...]",
-		Short: "Run a model from several languages, and explain each against the first",
-		Long: "Run a model from several languages, taking turns, and explain each against\n" +
-			"the first. The default is: python go java.\n\n" + runnerHelp,
-		Example: "  tracegap compare --install\n  tracegap compare go go:tensor=nested --model ./my_model --save runs",
+		Short: "Run a model in several languages or runtimes, and explain each against the first",
+		Long: "Run a model in several languages or runtimes, taking turns, and explain each\n" +
+			"against the first. The default is: python go java.\n\n" + runnerHelp,
+		Example: "  tracegap compare --install\n  tracegap compare go go:tensor=nested --model ./my_model --save runs\n" +
+			"  tracegap compare python onnxruntime --install",
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				return errors.New("compare takes two runners or more, or none; for one, use capture and analyze")

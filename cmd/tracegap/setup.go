@@ -10,7 +10,7 @@ import (
 )
 
 func registerRuntimes(cmd *cobra.Command, rt *capture.Runtimes) {
-	cmd.Flags().StringVar(&rt.Python, "python", "", "use this `PYTHON`, which has TensorFlow")
+	cmd.Flags().StringVar(&rt.Python, "python", "", "use this `PYTHON`, which has the runtimes")
 	cmd.Flags().StringVar(&rt.LibTensorFlow, "libtensorflow", "", "use this C `LIBRARY` for the go runner")
 	cmd.Flags().StringVar(&rt.Classpath, "classpath", "", "use these `JARS` of TensorFlow Java 1.x")
 }
@@ -20,11 +20,11 @@ func setupCommand() *cobra.Command {
 	var runners []capture.Runner
 	cmd := &cobra.Command{
 		Use:   "setup [RUNTIME...]",
-		Short: "Install TensorFlow and ResNet50 into the cache folder",
-		Long: "Install what the runners need, and ResNet50. A RUNTIME is python, go or java;\n" +
-			"the default is all three. They go into $TRACEGAP_CACHE, or else into\n" +
-			"\"tracegap\" in the user's cache folder.",
-		Example: "  tracegap setup\n  tracegap setup python go",
+		Short: "Install runtimes and ResNet50 into the cache folder",
+		Long: "Install what the runners need, and ResNet50. A RUNTIME is python, go, java,\n" +
+			"onnxruntime, torch or tvm; the default is the first three. They go into\n" +
+			"$TRACEGAP_CACHE, or else into \"tracegap\" in the user's cache folder.",
+		Example: "  tracegap setup\n  tracegap setup python onnxruntime",
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
 			runners, err = parseRunners(args)
 			return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +49,7 @@ type Component struct {
 	Download, Disk int64 // bytes; Disk is the most in use at any moment
 
 	witness string // a file that must exist under Dir, links followed
+	runner  string // to name to `tracegap setup`, if it is not among the defaults
 	// check reports a missing prerequisite. fill installs into Dir, and may
 	// keep temporary files in scratch.
 	check func(ctx context.Context) error
@@ -76,7 +78,7 @@ func (c *Component) Check(ctx context.Context) error {
 // mayDownload is set, it refuses when one of them needs a download.
 func (e *Env) Ensure(ctx context.Context, components []*Component, mayDownload bool) error {
 	var missing []*Component
-	var titles []string
+	var titles, runners []string
 	var download, disk int64
 	for _, c := range components {
 		if c.Installed() {
@@ -87,15 +89,15 @@ func (e *Env) Ensure(ctx context.Context, components []*Component, mayDownload b
 		}
 		missing, download, disk = append(missing, c), download+c.Download, disk+c.Disk
 		if c.Download > 0 {
-			titles = append(titles, c.Title)
+			titles, runners = append(titles, c.Title), append(runners, c.runner)
 		}
 	}
 	if len(missing) == 0 {
 		return nil
 	}
 	if download > 0 && !mayDownload {
-		return fmt.Errorf("not installed: %s. Add --install or run 'tracegap setup' to download about %s, "+
-			"or point at your own with --python, --libtensorflow or --classpath", strings.Join(titles, " and "), units.Bytes(download))
+		return fmt.Errorf("not installed: %s. Add --install or run '%s' to download about %s, "+
+			"or point at your own with --python, --libtensorflow or --classpath", strings.Join(titles, " and "), setupCommand(runners), units.Bytes(download))
 	}
 
 	if err := os.MkdirAll(e.Cache, 0o777); err != nil {
@@ -111,6 +113,15 @@ func (e *Env) Ensure(ctx context.Context, components []*Component, mayDownload b
 	}
 	defer unlock()
 	return e.installAll(ctx, missing)
+}
+
+// setupCommand installs for the runners, among which "" stands for the defaults.
+func setupCommand(runners []string) string {
+	runners = slices.Compact(slices.Sorted(slices.Values(runners)))
+	if runners[0] == "" && len(runners) > 1 {
+		runners[0] = "python"
+	}
+	return strings.TrimSpace("tracegap setup " + strings.Join(runners, " "))
 }
 
 // Cost says how much c downloads.

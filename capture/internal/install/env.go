@@ -41,20 +41,20 @@ func (e *Env) dir(name string) string {
 	return filepath.Join(e.Cache, name)
 }
 
-// ChildEnv returns the variables that every runner gets. The CUDA libraries,
-// CUPTI among them, are those that pip put beside TensorFlow, if it did.
-func (e *Env) ChildEnv(ctx context.Context) (env []string) {
+// ChildEnv returns the variables that every runner of p gets. The CUDA libraries,
+// CUPTI among them, are those that pip put beside p, if it did.
+func (e *Env) ChildEnv(ctx context.Context, p *Package) (env []string) {
 	if os.Getenv("TF_CPP_MIN_LOG_LEVEL") == "" {
 		env = append(env, "TF_CPP_MIN_LOG_LEVEL=1") // keep the end of a log for warnings and errors
 	}
 	if os.Getenv("CUDA_DEVICE_ORDER") == "" {
 		env = append(env, "CUDA_DEVICE_ORDER=PCI_BUS_ID") // number the cards as nvidia-smi does
 	}
-	tf, err := e.tensorFlowPackage(ctx)
+	dir, err := e.packageDir(ctx, p, p.Name)
 	if err != nil {
 		return env // the runners do without Python, and bring their own CUDA
 	}
-	return append(env, cudaEnv(filepath.Join(filepath.Dir(tf), "nvidia"))...)
+	return append(env, cudaEnv(filepath.Join(filepath.Dir(dir), "nvidia"))...)
 }
 
 func cudaEnv(nvidia string) (env []string) {

@@ -98,7 +98,7 @@ func onlyTools(t *testing.T, outputs map[string]string) {
 
 func TestPrerequisites(t *testing.T) {
 	onlyTools(t, map[string]string{"python3": "3.13 True", "python3.10": "3.10 True", "javac": "javac 21.0.2"})
-	if got, err := basePython(t.Context()); got != "python3.10" {
+	if got, err := basePython(t.Context(), TensorFlow); got != "python3.10" {
 		t.Errorf("got %q, %v; want python3.10", got, err)
 	}
 	if jdk, err := FindJDK(t.Context()); jdk.Version != 21 {
@@ -106,14 +106,14 @@ func TestPrerequisites(t *testing.T) {
 	}
 
 	onlyTools(t, map[string]string{"python3": "3.13 True", "javac": "javac 1.8.0_402"})
-	_, err := basePython(t.Context())
+	_, err := basePython(t.Context(), TensorFlow)
 	wantError(t, err, "needs Python 3.9 to 3.12, and python3 is 3.13")
 	_, err = FindJDK(t.Context())
 	wantError(t, err, "javac is version 8")
 	wantError(t, (&Env{}).TensorFlowJava().Check(t.Context()), "needs Maven")
 
 	onlyTools(t, map[string]string{"python3": "3.11 False"})
-	_, err = basePython(t.Context())
+	_, err = basePython(t.Context(), TensorFlow)
 	wantError(t, err, "apt install python3.11-venv")
 }
 
@@ -144,7 +144,7 @@ func TestGPUHostGetsCUDA(t *testing.T) {
 	}
 	e.Own.Python = "mypython"
 	want := "LD_LIBRARY_PATH=" + site + "/nvidia/cuda_cupti/lib:" + site + "/nvidia/cudnn/lib:/mine"
-	if got := e.ChildEnv(t.Context()); !slices.Contains(got, want) {
+	if got := e.ChildEnv(t.Context(), TensorFlow); !slices.Contains(got, want) {
 		t.Errorf("children get %q, want %q among them", got, want)
 	}
 }

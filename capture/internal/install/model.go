@@ -20,7 +20,7 @@ func (e *Env) Model(name string) *Component {
 	dir := name + "-" + tensorFlowVersion
 	if e.Own.Python != "" {
 		// Another TensorFlow may write a model that the pinned one cannot load.
-		python, _ := filepath.Abs(e.python())
+		python, _ := filepath.Abs(e.python(TensorFlow))
 		dir = fmt.Sprintf("%s-%.4x", name, sha256.Sum256([]byte(python)))
 	}
 	c := &Component{Title: "the model " + name, Dir: filepath.Join(e.Cache, dir), Disk: 210 * megabyte, witness: "model"}

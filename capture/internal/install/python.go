@@ -1,11 +1,9 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,40 +17,24 @@ import (
 	"github.com/tracegap/tracegap/internal/plain"
 )
 
-// tensorFlowVersion is the one that TensorFlow Java 1.1.0 bundles, so that a
-// comparison of languages is not also one of versions.
-const tensorFlowVersion = "2.18.0"
+var pipStage = regexp.MustCompile(`^\s*(Downloading) ([^-\s]+)\S* (\([\d.]+ MB\))|^(Installing) collected`)
 
-var (
-	// pins fix every package that takes part in building or calling a model.
-	pins = []string{"keras==3.8.0", "numpy==2.0.2", "protobuf==5.29.6", "ml-dtypes==0.4.1"}
-
-	// wheelPythons are the versions that TensorFlow 2.18 has wheels for.
-	wheelPythons = []string{"3.12", "3.11", "3.10", "3.9"}
-
-	pipStage = regexp.MustCompile(`^\s*(Downloading) ([^-\s]+)\S* (\([\d.]+ MB\))|^(Installing) collected`)
-)
-
-// TensorFlow returns the virtual environment, or nil if the user has their own.
-func (e *Env) TensorFlow() *Component {
+// Venv returns p's virtual environment, or nil if the user has their own.
+func (e *Env) Venv(p *Package) *Component {
 	if e.Own.Python != "" {
 		return nil
 	}
-	c := &Component{
-		Title: "TensorFlow " + tensorFlowVersion, Dir: e.dir("tensorflow-" + tensorFlowVersion),
-		Download: 700 * megabyte, Disk: 2800 * megabyte, witness: "venv/bin/python",
-	}
-	requirement := "tensorflow==" + tensorFlowVersion
+	c, build := &Component{Title: p.title + " " + p.version, Dir: e.dir(p.Name + "-" + p.version), witness: "venv/bin/python", runner: p.runner}, p.cpu
 	if e.CUDA() {
-		c.Title, requirement = c.Title+" with CUDA", "tensorflow[and-cuda]=="+tensorFlowVersion
-		c.Download, c.Disk = 2500*megabyte, 7500*megabyte
+		c.Title, build = c.Title+" with CUDA", p.cuda
 	}
+	c.Download, c.Disk = build.download*megabyte, build.disk*megabyte
 	c.check = func(ctx context.Context) error {
-		_, err := basePython(ctx)
+		_, err := basePython(ctx, p)
 		return err
 	}
 	c.fill = func(ctx context.Context, scratch string, task *progress.Task) error {
-		base, err := basePython(ctx)
+		base, err := basePython(ctx, p)
 		if err != nil {
 			return err
 		}
@@ -60,36 +42,40 @@ func (e *Env) TensorFlow() *Component {
 		if err := child.Run(child.Command(ctx, base, "-I", "-m", "venv", filepath.Join(c.Dir, "venv")), nil); err != nil {
 			return err
 		}
-		// -I keeps packages on PYTHONPATH from passing for installed.
-		pip := child.Command(ctx, c.Path(), append([]string{"-I", "-u", "-m", "pip", "install",
-			"--no-cache-dir", "--no-input", "--no-user", "--disable-pip-version-check", "--only-binary=:all:", requirement}, pins...)...)
-		pip.Env = append(os.Environ(), "TMPDIR="+scratch)
-		return child.Run(pip, func(line string) {
-			if m := pipStage.FindStringSubmatch(line); m != nil && m[1] != "" {
-				task.Stage("downloading %s %s", m[2], m[3])
-			} else if m != nil {
-				task.Stage("unpacking")
-			}
-		})
+		return pipInstall(ctx, c.Path(), scratch, task, append([]string{build.requirement + "==" + p.version}, p.pins...)...)
 	}
 	return c
 }
 
+func pipInstall(ctx context.Context, python, scratch string, task *progress.Task, args ...string) error {
+	// -I keeps packages on PYTHONPATH from passing for installed.
+	pip := child.Command(ctx, python, append([]string{"-I", "-u", "-m", "pip", "install",
+		"--no-cache-dir", "--no-input", "--no-user", "--disable-pip-version-check", "--only-binary=:all:"}, args...)...)
+	pip.Env = append(os.Environ(), "TMPDIR="+scratch)
+	return child.Run(pip, func(line string) {
+		if m := pipStage.FindStringSubmatch(line); m != nil && m[1] != "" {
+			task.Stage("downloading %s %s", m[2], m[3])
+		} else if m != nil {
+			task.Stage("unpacking")
+		}
+	})
+}
+
 // basePython finds an interpreter to make the virtual environment with.
-func basePython(ctx context.Context) (string, error) {
+func basePython(ctx context.Context, p *Package) (string, error) {
 	if runtime.GOOS == "windows" {
 		return "", errors.New("set-up needs Linux or macOS; on Windows, use WSL")
 	}
 	const probe = "import sys, importlib.util as u; print('%d.%d' % sys.version_info[:2], bool(u.find_spec('ensurepip')))"
 	problem := "none is on the PATH"
-	for _, suffix := range slices.Concat([]string{"3"}, wheelPythons, []string{""}) {
+	for _, suffix := range slices.Concat([]string{"3"}, p.pythons, []string{""}) {
 		name := "python" + suffix
 		out, err := child.Command(ctx, name, "-c", probe).Output()
 		if err != nil {
 			continue
 		}
 		switch version, hasPip, _ := strings.Cut(strings.TrimSpace(string(out)), " "); {
-		case !slices.Contains(wheelPythons, version):
+		case !slices.Contains(p.pythons, version):
 			if suffix == "3" {
 				problem = "python3 is " + version
 			}
@@ -99,18 +85,22 @@ func basePython(ctx context.Context) (string, error) {
 			return name, nil
 		}
 	}
-	return "", fmt.Errorf("TensorFlow %s needs Python 3.9 to 3.12, and %s; install one, or point --python at a Python that has TensorFlow",
-		tensorFlowVersion, problem)
+	return "", fmt.Errorf("%s %s needs Python %s to %s, and %s; install one, or point --python at a Python that has %[1]s",
+		p.title, p.version, p.pythons[len(p.pythons)-1], p.pythons[0], problem)
 }
 
-// Python returns the interpreter that has TensorFlow.
-func (e *Env) Python(ctx context.Context) (string, error) {
-	_, err := e.tensorFlowPackage(ctx)
-	return e.python(), err
+// Interpreter returns the Python that has p, and all else that its runner imports.
+func (e *Env) Interpreter(ctx context.Context, p *Package) (string, error) {
+	for _, name := range append([]string{p.Name}, p.imports...) {
+		if _, err := e.packageDir(ctx, p, name); err != nil {
+			return "", err
+		}
+	}
+	return e.python(p), nil
 }
 
-func (e *Env) python() string {
-	if c := e.TensorFlow(); c != nil {
+func (e *Env) python(p *Package) string {
+	if c := e.Venv(p); c != nil {
 		return c.Path()
 	}
 	if inside := filepath.Join(e.Own.Python, "bin", "python"); exists(inside) {
@@ -119,68 +109,22 @@ func (e *Env) python() string {
 	return e.Own.Python
 }
 
-// tensorFlowPackage finds the package's folder, without the seconds that importing it takes.
-func (e *Env) tensorFlowPackage(ctx context.Context) (string, error) {
+// packageDir finds a package's folder in p's environment, without the seconds that importing it takes.
+func (e *Env) packageDir(ctx context.Context, p *Package, name string) (string, error) {
 	const probe = "import sys, importlib.util as u; sys.path = [p for p in sys.path if p]; " +
-		"print(u.find_spec('tensorflow').submodule_search_locations[0])"
-	if c := e.TensorFlow(); c != nil && !c.Installed() {
+		"print(u.find_spec(sys.argv[1]).submodule_search_locations[0])"
+	if c := e.Venv(p); c != nil && !c.Installed() {
 		return "", errors.New(c.Title + " is not installed")
 	}
-	out, err := child.Command(ctx, e.python(), "-c", probe).Output()
+	out, err := child.Command(ctx, e.python(p), "-c", probe, name).Output()
 	if _, ran := errors.AsType[*exec.ExitError](err); ran || err == nil && len(out) == 0 {
-		return "", fmt.Errorf("%s: this Python has no tensorflow package", e.python())
+		return "", fmt.Errorf("%s: this Python has no %s package", e.python(p), name)
 	}
 	if lookup, ok := errors.AsType[*exec.Error](err); ok {
 		err = lookup.Err
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: cannot run this Python: %w", e.python(), plain.Cause(err))
+		return "", fmt.Errorf("%s: cannot run this Python: %w", e.python(p), plain.Cause(err))
 	}
 	return strings.TrimSpace(string(out)), nil
-}
-
-// libraryNames are those of the library with the C API, in wheels and on its own.
-var libraryNames = []string{
-	"libtensorflow_cc.so.2", "libtensorflow.so.2", "libtensorflow.so",
-	"libtensorflow_cc.2.dylib", "libtensorflow.2.dylib", "libtensorflow.dylib",
-}
-
-// Library returns the path of the C library: the user's, or the Python package's.
-func (e *Env) Library(ctx context.Context) (path string, err error) {
-	if path = e.Own.LibTensorFlow; path == "" {
-		if path, err = e.tensorFlowPackage(ctx); err != nil {
-			return "", err
-		}
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, plain.Cause(err))
-	}
-	if !info.IsDir() {
-		if !isSharedLibrary(path) {
-			return "", fmt.Errorf("%s: not a shared library; point --libtensorflow at %s or %s", path, libraryNames[0], libraryNames[2])
-		}
-		return filepath.Abs(path)
-	}
-	for _, name := range libraryNames {
-		for _, file := range []string{filepath.Join(path, name), filepath.Join(path, "lib", name)} {
-			if exists(file) {
-				return filepath.Abs(file)
-			}
-		}
-	}
-	return "", fmt.Errorf("%s: no %s here; point --libtensorflow at TensorFlow's C library",
-		cmp.Or(e.Own.LibTensorFlow, path), libraryNames[0])
-}
-
-// isSharedLibrary knows ELF and Mach-O files by their first bytes.
-func isSharedLibrary(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	var magic [4]byte
-	_, err = io.ReadFull(f, magic[:])
-	return err == nil && slices.Contains([]string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}, string(magic[:]))
 }

@@ -1,4 +1,4 @@
-package savedmodel
+package ports
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ type InputChoices struct {
 }
 
 // Feeds returns a tensor for each of m.Inputs: its file, or else seeded values.
-func (m *Model) Feeds(c InputChoices) ([]tensor.Tensor, error) {
+func (m Set) Feeds(c InputChoices) ([]tensor.Tensor, error) {
 	shapes, err := m.byInput("--shape", c.Shapes)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (m *Model) Feeds(c InputChoices) ([]tensor.Tensor, error) {
 				return nil, fmt.Errorf("%s: %w", file, err)
 			}
 		default:
-			shape, err := p.resolve(shapeText, shaped, c.Batch)
+			shape, err := p.Resolve(shapeText, shaped, c.Batch)
 			if err == nil {
 				feeds[i], err = tensor.Seeded(dtype, shape, uint64(i))
 			}
@@ -62,7 +62,7 @@ func (m *Model) Feeds(c InputChoices) ([]tensor.Tensor, error) {
 }
 
 // byInput sorts the values of a flag by the input that each is for.
-func (m *Model) byInput(flag string, entries []string) (map[string]string, error) {
+func (m Set) byInput(flag string, entries []string) (map[string]string, error) {
 	var names []string
 	for _, p := range m.Inputs {
 		names = append(names, p.Name)
@@ -85,17 +85,18 @@ func (m *Model) byInput(flag string, entries []string) (map[string]string, error
 
 func (p Port) hasBatch() bool { return p.Shape == nil || len(p.Shape) > 0 && p.Shape[0] < 0 }
 
-func (p Port) admits(shape tensor.Shape) bool {
+// Admits reports whether p takes a tensor of that shape.
+func (p Port) Admits(shape tensor.Shape) bool {
 	return p.Shape == nil || slices.EqualFunc(p.Shape, shape, func(want, got int64) bool { return want < 0 || want == got })
 }
 
-// resolve closes p's open dimensions.
-func (p Port) resolve(text string, given bool, batch int64) (shape tensor.Shape, err error) {
+// Resolve closes p's open dimensions.
+func (p Port) Resolve(text string, given bool, batch int64) (shape tensor.Shape, err error) {
 	if shape = slices.Clone(p.Shape); given {
 		if shape, err = tensor.ParseShape(text); err != nil {
 			return nil, fmt.Errorf("--shape: %w", err)
 		}
-		if !p.admits(shape) {
+		if !p.Admits(shape) {
 			return nil, fmt.Errorf("--shape %v does not fit input %s, whose shape is %v", shape, p.Name, p.Shape)
 		}
 	}
@@ -121,7 +122,7 @@ func (p Port) load(file string, dtype tensor.DType, batch int64) (tensor.Tensor,
 	case err != nil:
 	case t.DType.Name != dtype.Name:
 		err = fmt.Errorf("it holds %s and input %s takes %s; save it with astype(%q)", t.DType.Name, p.Name, dtype.Name, dtype.Name)
-	case !p.admits(t.Shape):
+	case !p.Admits(t.Shape):
 		err = fmt.Errorf("its shape %v does not fit input %s, whose shape is %v", t.Shape, p.Name, p.Shape)
 	case batch > 0 && p.hasBatch() && len(t.Shape) > 0 && t.Shape[0] != batch:
 		err = fmt.Errorf("it holds a batch of %d, but a runner asks for batch=%d", t.Shape[0], batch)

@@ -23,7 +23,8 @@ class EagerRunner(Runner):
     def dtype(self, name: str) -> Any:
         return tf.as_dtype(name).as_numpy_dtype
 
-    def load(self, model: str, config_file: str, *tags: str) -> None:
+    def load(self, model: str, *settings: str) -> None:
+        config_file, *tags = settings
         config = tf.compat.v1.ConfigProto.FromString(Path(config_file).read_bytes())
         threading = tf.config.threading
         threading.set_intra_op_parallelism_threads(config.intra_op_parallelism_threads)
@@ -33,7 +34,7 @@ class EagerRunner(Runner):
             tf.config.experimental.set_memory_growth(gpu, True)
         self.device = "GPU:0" if gpus else "CPU:0"
 
-        self.model = tf.saved_model.load(model, list(tags))
+        self.model = tf.saved_model.load(model, tags)
         self.signature = self.model.signatures[self.options["signature"]]
         if self.options.get("async") == "true":
             tf.config.experimental.set_synchronous_execution(False)
@@ -50,6 +51,7 @@ class EagerRunner(Runner):
         return feeds
 
     def call(self, feeds: Any) -> Any:
+        self.stall()
         outputs = self.signature(**feeds)
         return [outputs[name] for name in self.fetches]
 

@@ -32,6 +32,10 @@ def aligned_copy(array: Array) -> Array:
     return copy
 
 
+class Refusal(Exception):
+    """A request that cannot be met, for a reason that needs no traceback."""
+
+
 class Pauses:
     """Adds up what the cyclic garbage collector does."""
 
@@ -57,12 +61,8 @@ class Runner(abc.ABC):
         self.pauses = Pauses()
 
     @abc.abstractmethod
-    def load(self, model: str, config_file: str, *tags: str) -> None:
+    def load(self, model: str, *settings: str) -> None:
         """Load the model, and reply with the runtime's version."""
-
-    @abc.abstractmethod
-    def dtype(self, name: str) -> Any:
-        """Return the NumPy type that goes by name."""
 
     @abc.abstractmethod
     def call(self, feeds: Any) -> Any:
@@ -71,6 +71,15 @@ class Runner(abc.ABC):
     @abc.abstractmethod
     def trace(self, path: str) -> None:
         """Run and report one iteration, leaving its raw trace at path."""
+
+    def dtype(self, name: str) -> Any:
+        """Return the NumPy type that goes by name."""
+        return np.dtype(name)
+
+    def stall(self) -> None:
+        """Hold the host up for as long as the option stall says."""
+        if milliseconds := self.options.get("stall"):
+            time.sleep(int(milliseconds) / 1000)
 
     def prepare(self) -> Any:
         """Build a fresh input in one copy, as the other languages do."""
@@ -139,6 +148,8 @@ class Runner(abc.ABC):
             try:
                 text = line.decode("utf-8", "surrogateescape")
                 self.handle(*text.rstrip("\r\n").split("\t"))
+            except Refusal as refusal:
+                reply("error", refusal)
             except Exception as error:  # noqa: BLE001 - the parent reports it
                 traceback.print_exc()
                 message = " ".join(str(error).split())

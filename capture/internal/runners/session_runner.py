@@ -23,10 +23,11 @@ class SessionRunner(Runner):
     def dtype(self, name: str) -> Any:
         return tf.as_dtype(name).as_numpy_dtype
 
-    def load(self, model: str, config_file: str, *tags: str) -> None:
+    def load(self, model: str, *settings: str) -> None:
+        config_file, *tags = settings
         config = v1.ConfigProto.FromString(Path(config_file).read_bytes())
         self.session = v1.Session(graph=tf.Graph(), config=config)
-        v1.saved_model.load(self.session, list(tags), model)
+        v1.saved_model.load(self.session, tags, model)
         reply("version", "tensorflow", tf.__version__)
 
     def call(self, feeds: Any) -> Any:

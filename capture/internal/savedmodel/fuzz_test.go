@@ -46,7 +46,7 @@ func FuzzSavedModel(f *testing.F) {
 			t.Error("a signature with no outputs was accepted")
 		}
 		for _, p := range m.Inputs {
-			if shape, err := p.resolve(shapeText, shapeText != "", int64(batch)); err == nil && !p.admits(shape) {
+			if shape, err := p.Resolve(shapeText, shapeText != "", int64(batch)); err == nil && !p.Admits(shape) {
 				t.Errorf("an input of shape %v would be fed %v", p.Shape, shape)
 			}
 		}

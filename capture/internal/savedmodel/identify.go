@@ -6,13 +6,15 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/tracegap/tracegap/capture/internal/ports"
 )
 
 // An Identity is what can be told of a model that another program loaded.
 type Identity struct {
 	SHA256 string // as in Model; empty if unknown
 
-	signatures map[string][2][]Port // the inputs and outputs of each
+	signatures map[string][2][]ports.Port // the inputs and outputs of each
 }
 
 // Identify reads the model that was loaded from dir at the given time. Nothing
@@ -26,24 +28,24 @@ func Identify(dir string, loaded time.Time) (id Identity) {
 		return id
 	}
 	id.SHA256, _ = hash(dir, file)
-	id.signatures = map[string][2][]Port{}
+	id.signatures = map[string][2][]ports.Port{}
 	for name, def := range graph.GetSignatureDef() {
-		inputs, _ := ports(def.GetInputs())
-		outputs, _ := ports(def.GetOutputs())
-		id.signatures[name] = [2][]Port{inputs, outputs}
+		inputs, _ := portsOf(def.GetInputs())
+		outputs, _ := portsOf(def.GetOutputs())
+		id.signatures[name] = [2][]ports.Port{inputs, outputs}
 	}
 	return id
 }
 
 // Signature names the one signature that has exactly these tensors, or is empty.
 func (id Identity) Signature(feeds, fetches []string) string {
-	same := func(ports []Port, tensors []string) bool {
+	same := func(list []ports.Port, tensors []string) bool {
 		var names []string
-		for _, p := range ports {
+		for _, p := range list {
 			names = append(names, p.Tensor)
 		}
 		set := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-		return len(ports) > 0 && slices.Equal(set(names), set(tensors)) || len(ports)+len(tensors) == 0
+		return len(list) > 0 && slices.Equal(set(names), set(tensors)) || len(list)+len(tensors) == 0
 	}
 	matches := slices.DeleteFunc(slices.Collect(maps.Keys(id.signatures)), func(name string) bool {
 		return !same(id.signatures[name][0], feeds) || !same(id.signatures[name][1], fetches)

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tracegap/tracegap/capture/internal/ports"
 	"github.com/tracegap/tracegap/capture/internal/tensor"
 	"github.com/tracegap/tracegap/internal/plain"
 	"github.com/tracegap/tracegap/internal/tfpb"
@@ -35,23 +36,7 @@ type Model struct {
 	Signature string
 	SHA256    string // of the graph and the variables
 
-	Inputs, Outputs []Port // by name
-}
-
-// A Port is an input or output.
-type Port struct {
-	Name   string // its key in the signature
-	Tensor string // such as "StatefulPartitionedCall_1:0"
-	Type   tfpb.DataType
-	Shape  tensor.Shape // nil if even its rank is open
-}
-
-// TypeName names p's element type, be it one that package tensor lacks.
-func (p Port) TypeName() string {
-	if d, ok := tensor.ByCode(p.Type); ok {
-		return d.Name
-	}
-	return strings.ToLower(strings.TrimPrefix(p.Type.String(), "DT_"))
+	ports.Set
 }
 
 // Open reads the model at path, which is its folder or its saved_model.pb.
@@ -88,10 +73,10 @@ func open(path, signature string) (*Model, error) {
 		return nil, err
 	}
 	def := graph.GetSignatureDef()[m.Signature]
-	if m.Inputs, err = ports(def.GetInputs()); err != nil {
+	if m.Inputs, err = portsOf(def.GetInputs()); err != nil {
 		return nil, err
 	}
-	if m.Outputs, err = ports(def.GetOutputs()); err != nil {
+	if m.Outputs, err = portsOf(def.GetOutputs()); err != nil {
 		return nil, err
 	}
 	if len(m.Outputs) == 0 {
@@ -144,13 +129,13 @@ func chooseSignature(graph *tfpb.MetaGraphDef, wanted string) (string, error) {
 	return "", fmt.Errorf("it has no signature %s; choose with --signature from: %s", name, strings.Join(names, ", "))
 }
 
-func ports(infos map[string]*tfpb.TensorInfo) (list []Port, err error) {
+func portsOf(infos map[string]*tfpb.TensorInfo) (list []ports.Port, err error) {
 	for _, name := range slices.Sorted(maps.Keys(infos)) {
 		info := infos[name]
 		if info.GetName() == "" {
 			return nil, fmt.Errorf("%s is a sparse or ragged tensor, which the runners cannot pass", name)
 		}
-		p := Port{Name: name, Tensor: info.GetName(), Type: info.GetDtype()}
+		p := ports.Port{Name: name, Tensor: info.GetName(), Type: info.GetDtype()}
 		if !strings.Contains(p.Tensor, ":") {
 			p.Tensor += ":0"
 		}

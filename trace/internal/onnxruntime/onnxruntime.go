@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
@@ -115,6 +116,18 @@ func nodeLabel(name, opType, provider string) model.Label {
 	return model.Label{Name: node, Op: node, Type: opType}
 }
 
+// keepLastRun leaves a bundle's traced call. A profile covers its session from
+// the start, so the loading and some warm-up come before that.
+func (p *profile) keepLastRun() {
+	var last model.Time
+	for _, e := range p.runs {
+		last = max(last, e.start)
+	}
+	for _, events := range []*[]event{&p.runs, &p.nodes, &p.device, &p.framing} {
+		*events = slices.DeleteFunc(*events, func(e event) bool { return e.start < last })
+	}
+}
+
 func (p *profile) Finish(f *chrome.File) error {
 	// A run is written after its nodes, so those before a cut are whole.
 	switch {
@@ -122,6 +135,9 @@ func (p *profile) Finish(f *chrome.File) error {
 		return f.CutError("no run of the model ends before the cut")
 	case len(p.runs)+len(p.nodes) == 0:
 		return errors.New("the profile has no model_run; run the session before end_profiling")
+	}
+	if p.run.Capture != nil {
+		p.keepLastRun()
 	}
 	p.run.Format = "onnxruntime"
 	return p.build()

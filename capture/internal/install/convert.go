@@ -1,0 +1,58 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/tracegap/tracegap/capture/internal/child"
+	"github.com/tracegap/tracegap/capture/internal/progress"
+	"github.com/tracegap/tracegap/capture/internal/runners"
+)
+
+const converterVersion = "1.17.0"
+
+// Converter returns tf2onnx, or nil if the user has their own Python. It lies in
+// a folder of its own, which leaves TensorFlow's environment as it is.
+func (e *Env) Converter() *Component {
+	if e.Own.Python != "" {
+		return nil
+	}
+	c := &Component{
+		Title: "tf2onnx " + converterVersion, Dir: e.dir("tf2onnx-" + converterVersion),
+		Download: 20 * megabyte, Disk: 200 * megabyte, witness: "packages", runner: ONNXRuntime.runner,
+	}
+	c.fill = func(ctx context.Context, scratch string, task *progress.Task) error {
+		// TensorFlow has brought all else that these two need.
+		return pipInstall(ctx, e.python(TensorFlow), scratch, task,
+			"--no-deps", "--target", c.Path(), "tf2onnx=="+converterVersion, "onnx==1.17.0")
+	}
+	return c
+}
+
+// Converted returns a SavedModel's signature as an ONNX file. key tells it from
+// any other. TensorFlow and the Converter must be there before it is installed.
+func (e *Env) Converted(name, key, savedModel, signature string) *Component {
+	c := &Component{Title: name + " as ONNX", Dir: filepath.Join(e.Cache, key+"-onnx"), Disk: 110 * megabyte, witness: "model.onnx"}
+	if e.Own.Python != "" {
+		c.check = func(ctx context.Context) error {
+			if _, err := e.packageDir(ctx, TensorFlow, "tf2onnx"); err != nil {
+				return fmt.Errorf("converting %s to ONNX: %w; install that, or give an ONNX file with --model", name, err)
+			}
+			return nil
+		}
+	}
+	c.fill = func(ctx context.Context, scratch string, task *progress.Task) error {
+		if err := os.CopyFS(scratch, runners.Files); err != nil {
+			return err
+		}
+		task.Stage("converting %s to ONNX", name)
+		convert := child.Command(ctx, e.python(TensorFlow), filepath.Join(scratch, runners.ConvertModel), savedModel, signature, c.Path())
+		if converter := e.Converter(); converter != nil {
+			convert.Env = append(os.Environ(), prepend("PYTHONPATH", converter.Path()))
+		}
+		return child.Run(convert, nil)
+	}
+	return c
+}

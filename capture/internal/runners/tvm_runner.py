@@ -1,0 +1,115 @@
+"""The tvm runner: an ONNX file, compiled for the Relax virtual machine.
+
+TVM has had no profiler since 0.24, so a trace times each of the machine's calls
+from its instrument hook. docs/formats.md describes the file.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import onnx
+import tvm
+from protocol import NO_SPAN, Array, Runner, reply
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+
+class TvmRunner(Runner):
+    tracing = False
+
+    def load(self, model: str, *settings: str) -> None:
+        os.environ["TVM_NUM_THREADS"] = settings[0]  # read when the pool is first used
+        self.on_gpu = bool(tvm.cuda().exist)
+        self.device = tvm.cuda() if self.on_gpu else tvm.cpu()
+
+        proto = onnx.load(model)
+        self.parameters = [i.name for i in proto.graph.input if i.name in self.inputs]
+        outputs = [output.name for output in proto.graph.output]
+        self.order = [outputs.index(name) for name in self.fetches]
+        if library := self.options.get("library"):
+            module = tvm.runtime.load_module(library)
+        else:
+            module = self.compile(proto)
+        self.main = self.untraced = relax.VirtualMachine(module, self.device)["main"]
+        # A hook cannot be taken off, so traced calls have a machine of their own.
+        self.module = module
+        self.traced: Any = None
+        reply("version", "tvm", tvm.__version__)
+
+    def compile(self, proto: Any) -> Any:
+        """Build with TVM's default pipeline for the device, which tunes nothing."""
+        shapes = {name: list(array.shape) for name, array in self.inputs.items()}
+        graph = relax.transform.DecomposeOpsForInference()(from_onnx(proto, shapes))
+        target = tvm.target.Target.from_device(self.device)
+        with target:
+            pipeline = relax.get_default_pipeline(target)
+            return tvm.compile(graph, target, relax_pipeline=pipeline).jit()
+
+    def prepare(self) -> Any:
+        return [tvm.runtime.tensor(self.inputs[name]) for name in self.parameters]
+
+    def call(self, feeds: Any) -> Any:
+        if self.on_gpu:
+            with self.span("tracegap.upload"):
+                feeds = [feed.copyto(self.device) for feed in feeds]
+        return self.main(*feeds)
+
+    def read(self, results: Any) -> list[Array]:
+        if isinstance(results, tvm.runtime.Tensor):
+            results = [results]
+        if not self.on_gpu:
+            return [results[i].numpy() for i in self.order]
+        self.device.sync()
+        with self.span("tracegap.download"):
+            return [results[i].numpy() for i in self.order]
+
+    def span(self, name: str) -> AbstractContextManager[object]:
+        return self.timed(name) if self.tracing else NO_SPAN
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        self.mark(None, name, True)
+        yield
+        self.mark(None, name, False)
+
+    def mark(self, _function: object, name: str, before: bool, *_values: object) -> int:
+        """Note the start or end of a call. This is the instrument hook."""
+        if before:
+            self.starts.append(time.perf_counter_ns())
+        else:
+            if self.on_gpu:
+                self.device.sync()  # or only the launch would be timed
+            self.calls.append((name, self.starts.pop(), time.perf_counter_ns()))
+        return 0  # go on with the call
+
+    def trace(self, path: str) -> None:
+        if self.traced is None:
+            machine = relax.VirtualMachine(self.module, self.device)
+            machine.set_instrument(self.mark)
+            self.traced = machine["main"]
+        self.starts: list[int] = []
+        self.calls: list[tuple[str, int, int]] = []
+        self.main, self.tracing = self.traced, True
+        times = self.iterate()
+        self.main, self.tracing = self.untraced, False
+
+        category = "relax_vm_gpu" if self.on_gpu else "relax_vm_cpu"
+        common = {"ph": "X", "cat": category, "pid": 0, "tid": 0}
+        zero = min(start for _, start, _ in self.calls)
+        events = [
+            dict(common, name=name, ts=(start - zero) / 1000, dur=(end - start) / 1000)
+            for name, start, end in self.calls
+        ]
+        Path(path).write_text(json.dumps({"traceEvents": events}))
+        reply("iteration", *times)
+
+
+if __name__ == "__main__":
+    TvmRunner().serve()

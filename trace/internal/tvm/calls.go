@@ -1,0 +1,83 @@
+package tvm
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tracegap/tracegap/internal/bundle"
+	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/trace/internal/chrome"
+	"github.com/tracegap/tracegap/trace/internal/names"
+)
+
+// The categories of a trace's events, which say where its functions ran.
+const (
+	onCPU = "relax_vm_cpu"
+	onGPU = "relax_vm_gpu"
+)
+
+var (
+	// callKinds are those of the calls that are not compiled functions.
+	callKinds = names.Rules[model.Kind]{
+		{Means: model.Marker, Names: names.Set{"tracegap.call"}},
+		{Means: model.Scope, Names: names.Set{bundle.FetchSpan}},
+		{Means: model.CopyH2D, Names: names.Set{"tracegap.upload"}},
+		{Means: model.CopyD2H, Names: names.Set{"tracegap.download"}},
+		{Means: model.Alloc, Names: names.Set{"vm.builtin.alloc_*"}},
+		{Means: model.Call, Names: names.Set{"vm.builtin.*"}},
+	}
+
+	// serial tells apart the uses of one op with other shapes: conv2d3, add1.
+	serial = regexp.MustCompile(`\d+(_|$)`)
+)
+
+// Calls reads what the tvm runner writes from the Relax machine's instrument hook.
+var Calls = chrome.Producer{
+	Wrote: func(e *chrome.Event) bool { return e.Category == onCPU || e.Category == onGPU },
+	Start: func(run *model.Run) chrome.Consumer { return &hookTrace{run: run, b: model.NewBuilder(run.Losses)} },
+}
+
+type hookTrace struct {
+	run *model.Run
+	b   *model.Builder
+}
+
+func (h *hookTrace) Event(e *chrome.Event) {
+	start, end, ok := e.Times()
+	if !ok {
+		h.run.Losses[model.BadTime]++
+		return
+	}
+	b, name := h.b, strings.Clone(e.Name)
+	kind, label, lane := callKinds.Find(name, model.HostOp), model.Label{Name: name}, model.Lane{Name: "machine", Device: model.Host}
+	if kind == model.HostOp {
+		if label = (model.Label{Op: name, Type: serial.ReplaceAllString(name, "$1")}); e.Category == onGPU {
+			kind = model.Kernel
+		}
+	}
+	if kind.OnDevice() {
+		b.GPU, lane = model.GPUSeen, model.Lane{Name: "device"}
+	}
+	b.Add(model.Span{Start: start, End: end, Kind: kind, Label: b.Label(label), Lane: b.Lane(lane)})
+	if kind == model.Marker {
+		b.Add(model.Span{Start: start, End: end, Kind: model.Call, Lane: b.Lane(lane)})
+	}
+}
+
+func (h *hookTrace) Finish(f *chrome.File) error {
+	if f.Cut {
+		return f.CutError("some of the model's calls may be missing")
+	}
+	b := h.b
+	b.Recorder = "TVM instrument hook"
+	b.Basis[model.HostTime] = model.Estimated
+	b.Caveat = "TVM's calls were timed from a hook in Python, whose own time counts as host time."
+	if b.GPU == model.GPUSeen {
+		b.Coarse = true
+		b.Basis[model.Compute], b.Basis[model.Memcpy] = model.Estimated, model.Estimated
+		b.Basis[model.Launch], b.Basis[model.Idle] = model.Unrecorded, model.Unrecorded
+		b.Caveat += " The hook waits for the GPU after each call, so compute holds each launch and wait, which would otherwise overlap."
+	}
+	h.run.Format = "tvm-calls"
+	return b.FinishInto(h.run)
+}
