@@ -1,0 +1,107 @@
+// Package synth writes synthetic traces of any size, for benchmarks and tests.
+//
+// Each step copies an input to a GPU, runs ops that each launch one kernel, and
+// waits for the last. Kernels never overlap, so their sum is the compute time.
+package synth
+
+import (
+	"fmt"
+	"iter"
+	"math/rand/v2"
+)
+
+// A Shape says what to write. The same Shape gives the same bytes.
+type Shape struct {
+	Seed  uint64
+	Steps int
+	Ops   int // in each step
+	Lanes int // host threads, and as many streams
+	Names int // of ops, and as many of kernels
+	Depth int // ops around each launch
+}
+
+// Standard is 1.3 million events in 2,200 steps: 250 MB as Kineto's JSON.
+var Standard = Shape{Seed: 1, Steps: 2200, Ops: 196, Lanes: 1, Names: 98, Depth: 1}
+
+// Events returns the number of events.
+func (s Shape) Events() int { return s.Steps * (4 + s.Ops*(2+s.Depth)) }
+
+// Compute returns the nanoseconds that all kernels take.
+func (s Shape) Compute() (ns int64) {
+	for e := range s.events() {
+		if e.kind == kernel {
+			ns += e.length
+		}
+	}
+	return ns
+}
+
+type kind uint8
+
+const (
+	marker kind = iota
+	op
+	call
+	kernel
+	transfer
+)
+
+// An event's times are in nanoseconds, from the start of the trace.
+type event struct {
+	kind          kind
+	name          string
+	lane          int
+	start, length int64
+	correlation   int64
+}
+
+func (e event) onDevice() bool { return e.kind >= kernel }
+
+const (
+	epoch      = 1_700_000_000_000_000_000
+	copiedSize = 602112
+)
+
+func (s Shape) events() iter.Seq[event] {
+	ops, kernels := make([]string, s.Names), make([]string, s.Names)
+	for i := range s.Names {
+		ops[i] = fmt.Sprint("aten::op", i)
+		kernels[i] = fmt.Sprintf("void at::native::vectorized_elementwise_kernel<4, Functor%d<float>>(int, float*)", i)
+	}
+	return func(yield func(event) bool) {
+		random := rand.New(rand.NewPCG(s.Seed, 0))
+		var host, device, id int64 // when each is next free, and the last correlation ID
+		wanted := true
+		emit := func(e event) { wanted = wanted && yield(e) }
+		// issue makes a call now, and queues its work.
+		issue := func(callName string, work event) {
+			id += 1 + random.Int64N(8) // calls that are not traced take IDs too
+			c := event{call, callName, work.lane, host, 4000 + random.Int64N(2000), id}
+			host += c.length
+			work.start, work.correlation = max(device, host+1500), id
+			device = work.start + work.length
+			emit(c)
+			emit(work)
+		}
+		for step := 0; step < s.Steps && wanted; step++ {
+			start := host
+			host += 1000
+			issue("cudaMemcpyAsync", event{kind: transfer, name: "Memcpy HtoD (Pinned -> Device)", length: 50_000})
+			for i := step * s.Ops; i < (step+1)*s.Ops; i++ {
+				lane, outer := i%s.Lanes, host+500
+				host = outer + 100*int64(s.Depth)
+				issue("cudaLaunchKernel", event{kind: kernel, name: kernels[i%s.Names], lane: lane, length: 2000 + random.Int64N(12_000)})
+				for d := int64(s.Depth) - 1; d >= 0; d-- {
+					host += 100
+					emit(event{kind: op, name: ops[i%s.Names], lane: lane, start: outer + 100*d, length: host - outer - 100*d})
+				}
+			}
+			id++
+			wait := event{call, "cudaDeviceSynchronize", 0, host, max(0, device-host) + 3000, id}
+			emit(wait)
+			host += wait.length + 1000
+			emit(event{kind: marker, name: fmt.Sprint("ProfilerStep#", step), start: start, length: host - start})
+			host += 5000
+		}
+	}
+}
