@@ -24,22 +24,18 @@ type usage struct {
 
 func newProfile(steps []*step, basis [model.NumBuckets]model.Basis) *profile {
 	p := &profile{steps: max(len(steps), 1), exposed: map[model.Label][model.NumBuckets]model.Time{}}
-	type key struct {
-		label model.LabelID
-		kind  model.Kind
-	}
 	for _, steps := range bySheet(steps) {
-		sh, index := steps[0].sheet, map[key]int{}
+		sh := steps[0].sheet
+		index := make([][model.NumKinds]int32, len(sh.Labels)) // into p.usages, from 1
 		for _, s := range steps {
 			for _, span := range s.spans() {
-				i, ok := index[key{span.Label, span.Kind}]
-				if !ok {
-					i = len(p.usages)
-					index[key{span.Label, span.Kind}] = i
+				i := &index[span.Label][span.Kind]
+				if *i == 0 {
 					p.usages = append(p.usages, usage{Label: sh.Labels[span.Label], kind: span.Kind})
+					*i = int32(len(p.usages))
 				}
-				p.usages[i].calls++
-				p.usages[i].time += span.End - span.Start
+				u := &p.usages[*i-1]
+				u.calls, u.time = u.calls+1, u.time+span.End-span.Start
 			}
 		}
 
@@ -50,6 +46,9 @@ func newProfile(steps []*step, basis [model.NumBuckets]model.Basis) *profile {
 			}
 		})
 		for id, times := range totals {
+			if times == [model.NumBuckets]model.Time{} {
+				continue
+			}
 			for b, earlier := range p.exposed[sh.Labels[id]] {
 				times[b] += earlier
 			}

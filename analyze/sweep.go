@@ -12,38 +12,16 @@ import (
 // Among the claims of a row, the latest to start gets the time: the innermost
 // of nested calls. Launch latency goes to the work at the head of the queue.
 func sweep(pending claims, windows []window, basis [model.NumBuckets]model.Basis, visit func(window int, r row, label model.LabelID, d model.Time)) {
-	var open [numRows][]claim // claims that have started; ended ones are dropped when met
-	var nonEmpty uint32
-
-	winner := func(now model.Time) (claim, bool) {
-		for nonEmpty != 0 {
-			r := row(bits.TrailingZeros32(nonEmpty))
-			for list := open[r]; len(list) > 0; open[r] = list {
-				c := list[len(list)-1]
-				if r == launchLatency {
-					c, list = list[0], list[1:]
-				} else {
-					list = list[:len(list)-1]
-				}
-				if c.end > now {
-					return c, true
-				}
-			}
-			nonEmpty &^= 1 << r
-		}
-		return claim{}, false
-	}
-
+	var open openClaims
 	next := pending.nextStart()
 	for i, w := range windows {
 		for now := w.start; now < w.end; {
 			for ; next <= now; next = pending.nextStart() {
 				if c := pending.take(next); c.end > now {
-					open[c.row] = append(open[c.row], c)
-					nonEmpty |= 1 << c.row
+					open.add(c, now)
 				}
 			}
-			c, ok := winner(now)
+			c, ok := open.winner(now)
 			if !ok {
 				c = claim{end: w.end, row: idleUnknown}
 			}
@@ -55,4 +33,51 @@ func sweep(pending claims, windows []window, basis [model.NumBuckets]model.Basis
 			now = until
 		}
 	}
+}
+
+// openClaims holds the claims that have started. Ended ones are dropped when met.
+type openClaims struct {
+	byRow    [numRows][]claim
+	served   int // how many at the front of launchLatency's queue have ended
+	nonEmpty uint32
+}
+
+func (o *openClaims) add(c claim, now model.Time) {
+	o.dropEnded(c.row, now)
+	o.byRow[c.row] = append(o.byRow[c.row], c)
+	o.nonEmpty |= 1 << c.row
+}
+
+func (o *openClaims) winner(now model.Time) (claim, bool) {
+	for o.nonEmpty != 0 {
+		r := row(bits.TrailingZeros32(o.nonEmpty))
+		switch list := o.dropEnded(r, now); {
+		case len(list) == 0:
+			o.nonEmpty &^= 1 << r
+		case r == launchLatency:
+			return list[o.served], true
+		default:
+			return list[len(list)-1], true
+		}
+	}
+	return claim{}, false
+}
+
+// dropEnded drops claims of row r until the one that would win is still open.
+func (o *openClaims) dropEnded(r row, now model.Time) []claim {
+	list := o.byRow[r]
+	if r == launchLatency {
+		for o.served < len(list) && list[o.served].end <= now {
+			o.served++
+		}
+		if 2*o.served >= len(list) {
+			list, o.served = list[:copy(list, list[o.served:])], 0
+		}
+	} else {
+		for len(list) > 0 && list[len(list)-1].end <= now {
+			list = list[:len(list)-1]
+		}
+	}
+	o.byRow[r] = list
+	return list
 }

@@ -50,7 +50,9 @@ var growths = []struct {
 	shape      func(k int) synth.Shape
 }{
 	{"size", "kineto", func(k int) synth.Shape { return steps(2200 * k) }},
-	{"steps", "kineto", func(k int) synth.Shape { return with(func(s *synth.Shape) { s.Steps, s.Ops, s.Names = 20_000*k, 3, 3 }) }},
+	{"steps", "kineto", func(k int) synth.Shape {
+		return with(func(s *synth.Shape) { s.Steps, s.Ops, s.Names = 20_000*k, 3, 3 })
+	}},
 	{"lanes", "kineto", func(k int) synth.Shape { return with(func(s *synth.Shape) { s.Steps, s.Lanes = 440*k, 2000*k }) }},
 	{"names", "kineto", func(k int) synth.Shape { return with(func(s *synth.Shape) { s.Steps, s.Names = 440*k, 5000*k }) }},
 	{"depth", "kineto", func(k int) synth.Shape { return with(func(s *synth.Shape) { s.Steps, s.Depth = 24, 50*k }) }},

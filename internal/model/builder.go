@@ -25,6 +25,7 @@ type Builder struct {
 	added  Pile
 	labels map[Label]LabelID
 	lanes  map[Lane]LaneID
+	recent [2]LaneID
 	links  LinkID
 }
 
@@ -54,6 +55,11 @@ func (b *Builder) Label(l Label) LabelID {
 
 // Lane interns l.
 func (b *Builder) Lane(l Lane) LaneID {
+	for _, id := range b.recent {
+		if int(id) < len(b.Lanes) && b.Lanes[id] == l {
+			return id
+		}
+	}
 	id, ok := b.lanes[l]
 	if !ok {
 		l.Name = strings.Clone(l.Name)
@@ -61,6 +67,7 @@ func (b *Builder) Lane(l Lane) LaneID {
 		b.Lanes = append(b.Lanes, l)
 		b.lanes[l] = id
 	}
+	b.recent = [2]LaneID{id, b.recent[0]}
 	return id
 }
 
@@ -123,7 +130,7 @@ func merge(spans, more []Span) []Span {
 	i := len(spans) - 1
 	spans = append(spans, more...)
 	for j, s := range slices.Backward(more) {
-		for ; i >= 0 && byTime(spans[i], s) > 0; i-- {
+		for ; i >= 0 && spans[i].Start > s.Start; i-- {
 			spans[i+j+1] = spans[i]
 		}
 		spans[i+j+1] = s

@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 )
 
 const (
@@ -17,6 +16,8 @@ const (
 
 	// bucketSize is about how many spans are sorted together.
 	bucketSize = 256
+	// minShare is the fewest spans that are worth a goroutine.
+	minShare = 10_000
 )
 
 // A Pile holds spans until their number is known. Packed as differences, they
@@ -29,14 +30,12 @@ type Pile struct {
 	samples []Time // the start of one span in every bucketSize
 }
 
-// Len returns the number of spans.
-func (p *Pile) Len() int { return p.count }
-
 // Add keeps s.
 func (p *Pile) Add(s Span) {
 	n := len(p.chunks) - 1
 	if n < 0 || cap(p.chunks[n])-len(p.chunks[n]) < maxPacked {
 		p.chunks, n = append(p.chunks, make([]byte, 0, min(chunkSize, 4096+p.count*8))), n+1
+		p.last = Span{} // so that each chunk can be unpacked alone
 	}
 	b := append(p.chunks[n], byte(s.Kind), s.Role)
 	b = binary.AppendVarint(b, int64(s.Start-p.last.Start))
@@ -49,9 +48,9 @@ func (p *Pile) Add(s Span) {
 	}
 }
 
-func (p *Pile) all(yield func(*Span) bool) {
-	var s Span
-	for _, b := range p.chunks {
+func unpack(chunks [][]byte, visit func(Span)) {
+	for _, b := range chunks {
+		var s Span
 		unsigned := func() uint64 {
 			v, n := binary.Uvarint(b)
 			b = b[n:]
@@ -63,52 +62,94 @@ func (p *Pile) all(yield func(*Span) bool) {
 			s.Start += Time(signed())
 			s.End = s.Start + Time(unsigned())
 			s.Label, s.Lane = LabelID(unsigned()), LaneID(unsigned())
-			if s.Link += LinkID(signed()); !yield(&s) {
-				return
-			}
+			s.Link += LinkID(signed())
+			visit(s)
 		}
 	}
 }
 
 // Sorted empties p, and returns its spans by start, the longer first, and
-// then as tie orders them.
+// then as tie orders them, which may be called from several goroutines.
 //
 // The spans are dealt into buckets of time as they are unpacked, so the cost
 // grows almost linearly. The result has spare room, which costs nothing until used.
 func (p *Pile) Sorted(tie func(a, b Span) int) []Span {
 	slices.Sort(p.samples)
-	find := bucketFinder(slices.Compact(p.samples))
-	ends := make([]int, len(p.samples)+2) // ends[k+1] counts bucket k, and then becomes its start
-	for s := range p.all {
-		ends[find(s.Start)+1]++
+	bounds := slices.Compact(p.samples)
+	workers := max(1, min(runtime.GOMAXPROCS(0), p.count/minShare))
+	share := func(n, worker int) (from, to int) { return n * worker / workers, n * (worker + 1) / workers }
+	inParallel := func(work func(worker int)) {
+		var wg sync.WaitGroup
+		for w := range workers {
+			wg.Go(func() { work(w) })
+		}
+		wg.Wait()
 	}
-	for k := range len(ends) - 1 {
-		ends[k+1] += ends[k]
+
+	places := make([][]int, workers) // by worker and bucket: a count, and then where the next span goes
+	inParallel(func(w int) {
+		counts, find := make([]int, len(bounds)+1), bucketFinder(bounds)
+		from, to := share(len(p.chunks), w)
+		unpack(p.chunks[from:to], func(s Span) { counts[find(s.Start)]++ })
+		places[w] = counts
+	})
+	starts := make([]int, len(bounds)+2)
+	for k := range len(bounds) + 1 {
+		at := starts[k]
+		for _, place := range places {
+			place[k], at = at, at+place[k]
+		}
+		starts[k+1] = at
 	}
 	spans := make([]Span, p.count, p.count+p.count/8)
-	for s := range p.all {
-		k := find(s.Start)
-		spans[ends[k]] = *s
-		ends[k]++
-	}
-	*p = Pile{}
-
-	var taken atomic.Int64
-	var sorters sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(ends)) {
-		sorters.Go(func() {
-			for k := int(taken.Add(1)) - 1; k < len(ends); k = int(taken.Add(1)) - 1 {
-				from := 0
-				if k > 0 {
-					from = ends[k-1]
-				}
-				slices.SortFunc(spans[from:ends[k]], byTime)
-			}
+	inParallel(func(w int) {
+		place, find := places[w], bucketFinder(bounds)
+		from, to := share(len(p.chunks), w)
+		unpack(p.chunks[from:to], func(s Span) {
+			k := find(s.Start)
+			spans[place[k]] = s
+			place[k]++
 		})
-	}
-	sorters.Wait()
-	sortTies(spans, tie)
+	})
+	*p = Pile{}
+	inParallel(func(w int) {
+		var s sorter
+		for k, to := share(len(bounds)+1, w); k < to; k++ {
+			s.sort(spans[starts[k]:starts[k+1]])
+			sortTies(spans[starts[k]:starts[k+1]], tie)
+		}
+	})
 	return spans
+}
+
+// A sorter sorts buckets by start. Sorting integers that hold a start and an
+// index is faster than moving the spans about.
+type sorter struct {
+	keys  []uint64
+	spans []Span
+}
+
+func (s *sorter) sort(bucket []Span) {
+	const indexBits = 14
+	if len(bucket) < 2 {
+		return
+	}
+	first, last := bucket[0].Start, bucket[0].Start
+	for i := range bucket {
+		first, last = min(first, bucket[i].Start), max(last, bucket[i].Start)
+	}
+	if len(bucket) > 1<<indexBits || uint64(last-first) >= 1<<(64-indexBits) {
+		slices.SortFunc(bucket, byStart)
+		return
+	}
+	s.keys, s.spans = s.keys[:0], append(s.spans[:0], bucket...)
+	for i := range bucket {
+		s.keys = append(s.keys, uint64(bucket[i].Start-first)<<indexBits|uint64(i))
+	}
+	slices.Sort(s.keys)
+	for i, key := range s.keys {
+		bucket[i] = s.spans[key&(1<<indexBits-1)]
+	}
 }
 
 // bucketFinder returns a function that counts the ordered bounds up to an instant.
@@ -129,22 +170,22 @@ func bucketFinder(bounds []Time) func(Time) int {
 	}
 }
 
-func byTime(a, b Span) int {
-	if a.Start != b.Start {
-		return cmp.Compare(a.Start, b.Start)
-	}
-	return cmp.Compare(b.End, a.End)
-}
+func byStart(a, b Span) int { return cmp.Compare(a.Start, b.Start) }
 
-// sortTies orders each run of spans with the same times.
+// sortTies orders each run of spans with the same start.
 func sortTies(spans []Span, tie func(a, b Span) int) {
 	for i := 0; i < len(spans); {
 		n := i + 1
-		for n < len(spans) && spans[n].Start == spans[i].Start && spans[n].End == spans[i].End {
+		for n < len(spans) && spans[n].Start == spans[i].Start {
 			n++
 		}
 		if n-i > 1 {
-			slices.SortFunc(spans[i:n], tie)
+			slices.SortFunc(spans[i:n], func(a, b Span) int {
+				if a.End != b.End {
+					return cmp.Compare(b.End, a.End)
+				}
+				return tie(a, b)
+			})
 		}
 		i = n
 	}

@@ -58,14 +58,14 @@ func (ts *threads) find(pid, tid string) *thread {
 func (e *Event) set(p *parser, el *element, ts *threads) {
 	text := p.text
 	e.text, e.members, e.escaped, e.times = text, p.members[el.members.from:el.members.to], el.escaped, el.times
-	e.Raw, e.Name = el.whole.of(text), asText(el.name.of(text), el.escaped)
-	e.Phase, e.Category = asString(el.phase.of(text), el.escaped), asString(el.category.of(text), el.escaped)
-	e.thread = ts.find(el.pid.of(text), el.tid.of(text))
+	e.Raw, e.Name = el.whole.of(text), asText(el.fields[nameField].of(text), el.escaped)
+	e.Phase, e.Category = asString(el.fields[phaseField].of(text), el.escaped), asString(el.fields[categoryField].of(text), el.escaped)
+	e.thread = ts.find(el.fields[pidField].of(text), el.fields[tidField].of(text))
 	e.PID, e.TID = e.thread.pid, e.thread.tid
-	if args := el.args.of(text); args != "" && args[0] == '{' {
+	if args := el.fields[argsField].of(text); args != "" && args[0] == '{' {
 		e.Args = gjson.Result{Type: gjson.JSON, Raw: args}
 	} else {
-		e.Args = gjson.Result{Raw: args}
+		e.Args, e.members = gjson.Result{Raw: args}, nil
 	}
 }
 

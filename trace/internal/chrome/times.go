@@ -28,6 +28,8 @@ func parseTimes(ts, dur string) times {
 // maxMicros is the most microseconds that a Time can hold, with a fraction.
 const maxMicros = math.MaxInt64/1000 - 1
 
+var placeValues = [...]int64{1000, 100, 10, 1}
+
 // micros converts a count of microseconds, written as a number or a string.
 // It goes by the digits: a Unix time with nanoseconds does not fit a float64.
 func micros(text string) (model.Time, bool) {
@@ -40,12 +42,14 @@ func micros(text string) (model.Time, bool) {
 		return floatMicros(text)
 	}
 	fraction, pointed := strings.CutPrefix(rest, ".")
-	tenths, scale := int64(0), int64(1000) // of a nanosecond, to round by
+	var tenths int64 // of a nanosecond, to round by
 	for i := range len(fraction) {
 		if !pointed || !isDigit(fraction[i]) {
 			return floatMicros(text)
 		}
-		tenths, scale = tenths+int64(fraction[i]-'0')*scale, scale/10
+		if i < len(placeValues) {
+			tenths += int64(fraction[i]-'0') * placeValues[i]
+		}
 	}
 	t := model.Time(us*1000 + (tenths+5)/10)
 	if negative {
@@ -70,6 +74,13 @@ func floatMicros(text string) (model.Time, bool) {
 // leadingInt converts the digits that text begins with, up to as many as surely fit.
 func leadingInt(text string) (n int64, rest string) {
 	i := 0
+	for ; i+8 <= min(len(text), 16) && digitsIn(load(text[i:])) == 8; i += 8 {
+		// Neighbours are joined into pairs, then fours, then all eight.
+		w := load(text[i:]) ^ '0'*lowBits
+		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+		w = (w*100 + w>>16) & 0x0000ffff0000ffff
+		n = n*1e8 + int64(uint32(w*10000+w>>32))
+	}
 	for ; i < min(len(text), 18) && isDigit(text[i]); i++ {
 		n = n*10 + int64(text[i]-'0')
 	}

@@ -1,0 +1,40 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestPileSortsAsThePlainSortDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	byLabel := func(a, b Span) int { return cmp.Compare(a.Label, b.Label) }
+	for name, start := range map[string]func(i int) Time{
+		"in order":   func(i int) Time { return Time(i) },
+		"many ties":  func(int) Time { return Time(random.IntN(40)) },
+		"one start":  func(int) Time { return -5 },
+		"any number": func(int) Time { return Time(random.Uint64()) / 2 },
+		"with strays": func(i int) Time {
+			return [...]Time{math.MinInt64, 0, math.MaxInt64 - 9, 1e18 + Time(random.IntN(1e6))}[min(i%1000, 3)]
+		},
+	} {
+		for _, n := range []int{0, 1, bucketSize, 3 * minShare} {
+			var pile Pile
+			var want []Span
+			for i, label := range random.Perm(n) {
+				s := Span{Start: start(i), Label: LabelID(label), Lane: LaneID(random.Int32()), Link: LinkID(random.Int32()), Kind: Kind(i), Role: uint8(label)}
+				s.End = s.Start + Time(random.IntN(3))
+				pile.Add(s)
+				want = append(want, s)
+			}
+			slices.SortFunc(want, func(a, b Span) int {
+				return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), byLabel(a, b))
+			})
+			if !slices.Equal(pile.Sorted(byLabel), want) {
+				t.Errorf("%s, %d spans: they differ", name, n)
+			}
+		}
+	}
+}

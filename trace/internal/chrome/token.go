@@ -1,0 +1,123 @@
+package chrome
+
+import "math/bits"
+
+// Masks, to test the eight bytes of a word at once.
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+func load(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+func (p *parser) string(i int) int {
+	text := p.text
+	for i++; i < len(text); {
+		if i+8 <= len(text) {
+			// Subtracting borrows from the first byte that is a quote, a backslash or a control.
+			w := load(text[i:])
+			special := ((w ^ '"'*lowBits) - lowBits | ((w ^ '\\'*lowBits) - lowBits) | (w - ' '*lowBits)) &^ w & highBits
+			if special == 0 {
+				i += 8
+				continue
+			}
+			i += bits.TrailingZeros64(special) / 8
+		}
+		switch c := text[i]; {
+		case c == '"':
+			return i + 1
+		case c == '\\':
+			if p.escaped, i = true, escapeEnd(text, i); i < 0 {
+				return i
+			}
+		case c < ' ':
+			return ^i
+		default:
+			i++
+		}
+	}
+	return ^i
+}
+
+func escapeEnd(text string, i int) int {
+	if i+1 < len(text) {
+		switch text[i+1] {
+		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+			return i + 2
+		case 'u':
+			if i+6 <= len(text) && isHex(text[i+2]) && isHex(text[i+3]) && isHex(text[i+4]) && isHex(text[i+5]) {
+				return i + 6
+			}
+		}
+	}
+	return ^i
+}
+
+func isHex(c byte) bool   { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'f' }
+func isDigit(c byte) bool { return c-'0' <= 9 }
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t') }
+
+func skipSpace(text string, i int) int {
+	for i < len(text) && isSpace(text[i]) {
+		i++
+	}
+	return i
+}
+
+func word(text string, i int, want string) int {
+	if end := i + len(want); end <= len(text) && text[i:end] == want {
+		return end
+	}
+	return ^i
+}
+
+func number(text string, i int) int {
+	if text[i] == '-' {
+		i++
+	}
+	if i < len(text) && text[i] == '0' {
+		i++
+	} else if i = digits(text, i); i < 0 {
+		return i
+	}
+	if i < len(text) && text[i] == '.' {
+		if i = digits(text, i+1); i < 0 {
+			return i
+		}
+	}
+	if i < len(text) && text[i]|0x20 == 'e' {
+		if i++; i < len(text) && (text[i] == '+' || text[i] == '-') {
+			i++
+		}
+		return digits(text, i)
+	}
+	return i
+}
+
+// digits parses one digit or more.
+func digits(text string, i int) int {
+	from := i
+	for ; i+8 <= len(text); i += 8 {
+		if n := digitsIn(load(text[i:])); n < 8 {
+			i += n
+			break
+		}
+	}
+	for i < len(text) && isDigit(text[i]) {
+		i++
+	}
+	if i == from {
+		return ^i
+	}
+	return i
+}
+
+// digitsIn counts the digits that a word begins with.
+func digitsIn(w uint64) int {
+	w ^= '0' * lowBits
+	return bits.TrailingZeros64((w+(0x80-10)*lowBits|w)&highBits) / 8
+}
