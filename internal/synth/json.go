@@ -40,7 +40,7 @@ func (s Shape) Kineto(w io.Writer, layout Layout) error {
 			case marker, op:
 				fmt.Fprint(out, `"External id": 1}}`)
 			case call:
-				fmt.Fprintf(out, `"correlation": %d}}`, e.correlation)
+				fmt.Fprintf(out, `"External id": 1, "correlation": %d}}`, e.correlation)
 			case kernel:
 				fmt.Fprintf(out, `"device": 0, "stream": %d, "correlation": %d}}`, tid, e.correlation)
 			case transfer:

@@ -90,7 +90,7 @@ func (s Shape) events() iter.Seq[event] {
 			for i := step * s.Ops; i < (step+1)*s.Ops; i++ {
 				lane, outer := i%s.Lanes, host+500
 				host = outer + 100*int64(s.Depth)
-				issue("cudaLaunchKernel", event{kind: kernel, name: kernels[i%s.Names], lane: lane, length: 2000 + random.Int64N(12_000)})
+				issue("cudaLaunchKernel", event{kind: kernel, name: kernels[i%s.Names], lane: lane, length: 1000 + random.Int64N(8000)})
 				for d := int64(s.Depth) - 1; d >= 0; d-- {
 					host += 100
 					emit(event{kind: op, name: ops[i%s.Names], lane: lane, start: outer + 100*d, length: host - outer - 100*d})
