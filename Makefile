@@ -7,12 +7,28 @@ VENV := $(TOOLS)/venv
 
 export CGO_ENABLED := 0
 
-.PHONY: test lint cross
+.PHONY: test race fuzz lint cross dist
 
 # test installs TensorFlow for Python and Java, and runs every test.
 test:
 	go run ./cmd/tracegap setup
 	go test ./...
+
+# race leaves out live captures and long simulations. It needs a C compiler.
+race:
+	CGO_ENABLED=1 go test -race -short ./...
+
+# fuzz runs each fuzz target in turn, for FUZZTIME. Their seeds run in every test.
+FUZZTIME ?= 5m
+fuzz:
+	git grep -o '^func Fuzz\w*' -- '*_test.go' | sed 's/:func / /' | while read -r file target; do \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; \
+	done
+
+# dist builds the release archives into dist/. TARGETS=linux/amd64 builds one.
+dist:
+	rm -rf dist
+	go run ./internal/dist $(TARGETS)
 
 # cross checks that everything builds for the other systems.
 cross:

@@ -77,13 +77,13 @@ var kinds = []*kind{
 			return err
 		},
 		locate: (*install.Env).Library,
-		command: func(ctx context.Context, e *install.Env, _ string) (argv, vars []string, err error) {
+		command: func(ctx context.Context, e *install.Env, dir string) (argv, vars []string, err error) {
 			library, err := e.Library(ctx)
 			if err != nil {
 				return nil, nil, err
 			}
-			self, err := os.Executable()
-			return []string{self}, []string{goRunnerVariable + "=" + library}, err
+			program, err := goRunner(e.Cache, dir)
+			return []string{program}, []string{goRunnerVariable + "=" + library}, err
 		},
 	},
 	{

@@ -96,7 +96,7 @@ func captureCommand() *cobra.Command {
 			if path == "" || path == "-" {
 				return errors.New("name the bundle's file with -o")
 			}
-			return errors.Join(flags.validate(cmd, args), refuseOverwrite(path, flags.Inputs))
+			return errors.Join(flags.validate(cmd, args), refuseOverwrite(path, flags.files(args)))
 		},
 		RunE: work(func(cmd *cobra.Command, _ []string) error {
 			failures, err := capture.Run(cmd.Context(), flags.Config, capture.Job{Runner: flags.runners[0], Bundle: path})

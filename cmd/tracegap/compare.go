@@ -30,7 +30,7 @@ func compareCommand() *cobra.Command {
 			if len(args) == 1 {
 				return errors.New("compare takes two runners or more, or none; for one, use capture and analyze")
 			}
-			return errors.Join(flags.validate(cmd, args), output.validate(flags.Inputs...))
+			return errors.Join(flags.validate(cmd, args), output.validate(flags.files(args)...))
 		},
 		RunE: work(func(cmd *cobra.Command, _ []string) error { return compare(cmd, &flags, &output, save) }),
 	}
@@ -68,6 +68,9 @@ func compare(cmd *cobra.Command, flags *captureFlags, output *outputFlags, dir s
 	var jobs []capture.Job
 	for i, r := range runners {
 		jobs = append(jobs, capture.Job{Runner: r, Bundle: filepath.Join(dir, fmt.Sprintf("%d-%s.tgap", i+1, r.Name()))})
+	}
+	if i := slices.IndexFunc(jobs, func(job capture.Job) bool { return samePath(job.Bundle, output.path) }); i >= 0 {
+		return fmt.Errorf("%s: the report would replace the bundle of %s", output.path, jobs[i].Runner)
 	}
 	failures, err := capture.Run(ctx, flags.Config, jobs...)
 	if err != nil {

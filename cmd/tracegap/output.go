@@ -43,16 +43,6 @@ func (o *outputFlags) validate(inputs ...string) error {
 	return refuseOverwrite(o.path, inputs)
 }
 
-func refuseOverwrite(output string, inputs []string) error {
-	out, outErr := os.Stat(output)
-	for _, input := range inputs {
-		if in, err := os.Stat(input); outErr == nil && err == nil && os.SameFile(in, out) {
-			return fmt.Errorf("%s: the output would replace an input", output)
-		}
-	}
-	return nil
-}
-
 func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
 
 func writeReport[R report.Result](cmd *cobra.Command, o *outputFlags, result R) error {

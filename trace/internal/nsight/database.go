@@ -183,7 +183,7 @@ func (db *database) query(ctx context.Context, text string, columns int, visit f
 		targets[i] = &values[i]
 	}
 	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
+		if err := cmp.Or(ctx.Err(), rows.Scan(targets...)); err != nil {
 			return err
 		}
 		var size int64

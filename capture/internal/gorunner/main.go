@@ -1,0 +1,10 @@
+// Command gorunner is the go runner alone, for a static tracegap to carry.
+package main
+
+import (
+	"os"
+
+	"github.com/tracegap/tracegap/capture/internal/capi"
+)
+
+func main() { capi.Serve(os.Getenv("TRACEGAP_GO_RUNNER"), os.Stdin, os.Stdout) }
