@@ -73,7 +73,7 @@ func TestLimitsOnNestingAndEntries(t *testing.T) {
 // more is read of it than a refusal should take.
 func endless(t *testing.T, head, body []byte) io.Reader {
 	readers := []io.Reader{bytes.NewReader(head)}
-	for range 200 {
+	for range 5000 {
 		readers = append(readers, bytes.NewReader(body))
 	}
 	return io.MultiReader(append(readers, failing{t})...)
@@ -110,7 +110,7 @@ func TestBombsAreRefusedEarly(t *testing.T) {
 			t.Setenv("TMPDIR", t.TempDir())
 			body := compressor.EncodeAll(bytes.Repeat([]byte(c.unit), 1<<20/len(c.unit)), nil)
 			_, err := trace.Read(t.Context(), endless(t, compressor.EncodeAll([]byte(c.head), nil), body), "input")
-			wantError(t, err, "--max ratio=N")
+			wantError(t, err, "raise the limit")
 			if left, _ := os.ReadDir(os.TempDir()); len(left) > 0 {
 				t.Errorf("%v was left behind", left)
 			}
