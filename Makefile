@@ -7,7 +7,7 @@ VENV := $(TOOLS)/venv
 
 export CGO_ENABLED := 0
 
-.PHONY: test race fuzz lint cross dist
+.PHONY: bench bench-hta test race fuzz lint cross dist
 
 # test installs TensorFlow for Python and Java, and runs every test.
 test:
@@ -29,6 +29,18 @@ fuzz:
 dist:
 	rm -rf dist
 	go run ./internal/dist $(TARGETS)
+
+# bench times the whole process on synthetic traces; see docs/speed.md.
+SUITES := speed scale
+bench:
+	go build -o $(TOOLS)/tracegap ./cmd/tracegap
+	go run ./internal/bench -tracegap $(TOOLS)/tracegap -python $(TOOLS)/hta/bin/python $(SUITES)
+
+# bench-hta times it beside Holistic Trace Analysis.
+bench-hta:
+	python3 -m venv $(TOOLS)/hta
+	$(TOOLS)/hta/bin/pip install --quiet HolisticTraceAnalysis==0.5.0
+	$(MAKE) bench SUITES=hta
 
 # cross checks that everything builds for the other systems.
 cross:
