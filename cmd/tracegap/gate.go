@@ -125,7 +125,7 @@ func gate(g *analyze.Gap, limit *threshold) (exceeded bool, lines []string) {
 	case wide:
 		outcome = "could not tell: the interval reaches past the limit; record more steps or rounds"
 	case len(doubts) > 0:
-		outcome = "could not tell: the gap is within the limit, but the comparison may be unfair"
+		outcome = "within the limit, but the comparison may be unfair"
 	}
 	return exceeded, slices.Concat([]string{outcome}, lines, doubts)
 }

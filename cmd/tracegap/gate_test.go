@@ -35,7 +35,7 @@ func TestGate(t *testing.T) {
 		"under, but noisy":        {b: steps(6, 600, 1400), limit: "5%", want: "could not tell: the interval"},
 		"over, in few steps":      {b: steps(4, 2000), limit: "5%", want: "could not tell: the gap is over"},
 		"under, in few steps":     {b: steps(4, 1000), limit: "5%", want: "could not tell: the gap has no"},
-		"under, but unfair":       {b: steps(100, 1000), limit: "5%", unfair: true, want: "could not tell: the gap is within"},
+		"under, but unfair":       {b: steps(100, 1000), limit: "5%", unfair: true, want: "within the limit, but"},
 		"over, and unfair":        {b: steps(100, 2000), limit: "5%", unfair: true, want: "exceeded, but"},
 	} {
 		var limit threshold
