@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/report/internal/htmlpage"
@@ -21,10 +22,15 @@ func (b *htmlBuilder) addFacts(s *htmlpage.Section, runs ...*htmlRun) {
 	})
 	s.Environment = b.someFacts(s.Environment)
 
-	for _, bucket := range buckets() {
-		fact := htmlpage.Fact{Name: bucket}
+	ownBasis := map[string]string{}
+	for _, r := range runs {
+		maps.Copy(ownBasis, r.DetailBasis)
+	}
+	for _, name := range append(buckets(), slices.Sorted(maps.Keys(ownBasis))...) {
+		fact := htmlpage.Fact{Name: name}
+		bucket, _, _ := strings.Cut(name, ".")
 		for _, r := range runs {
-			basis := r.Basis[bucket]
+			basis := cmp.Or(r.DetailBasis[name], r.Basis[bucket])
 			if basis == model.Unrecorded.String() {
 				basis = "not recorded"
 			}

@@ -75,7 +75,11 @@ func (r *htmlRun) side(letter string) htmlpage.Side {
 func (r *htmlRun) whichStep() string {
 	length, typical := units.Time(lengthOf(r.step)), units.Time(r.Step.Wall)
 	if r.Rounds != nil {
-		return fmt.Sprintf("One traced call, from round %d. Its trace covers %s; untraced, a typical call takes %s.", r.step.Round+1, length, typical)
+		call := "One traced call"
+		if *r.Rounds > 1 {
+			call += fmt.Sprintf(", from round %d", r.step.Round+1)
+		}
+		return fmt.Sprintf("%s. Its trace covers %s, which is not a wall time: a typical call takes %s.", call, length, typical)
 	}
 	number := 1
 	for _, sheet := range r.detail.Sheets {
@@ -106,7 +110,7 @@ func (r *htmlRun) caveats() (caveats []string) {
 		}
 	}
 	t := r.timeline
-	add(r.Rounds != nil, "What the caller does outside the trace is not drawn.")
+	add(r.Rounds != nil, "Tracing slows the host, and what the caller does outside the trace is not drawn.")
 	add(r.detail.GPU == model.GPUUnseen, "The GPU's work was not recorded.")
 	add(r.detail.GPU == model.GPUUnaligned, "Where the GPU's lanes lie against the host's is not known.")
 	add(r.detail.Coarse, "A device span is a whole node or engine, with any gaps between its kernels.")

@@ -3,16 +3,8 @@
 package htmltimeline
 
 import (
-	"cmp"
-
 	"github.com/tracegap/tracegap/internal/detail"
 	"github.com/tracegap/tracegap/internal/model"
-)
-
-// Rows that are not details of the ledger.
-const (
-	Unresolved = "unresolved"
-	NoRow      = "" // of a span that claims no time
 )
 
 // Room bounds a Timeline.
@@ -52,7 +44,7 @@ type Track [][]int64
 
 // A Class is what blocks have in common.
 type Class struct {
-	Row   string `json:"row"`
+	Row   string `json:"row"` // of the ledger; empty for a span that claims no time
 	Name  string `json:"name,omitempty"`
 	Op    string `json:"op,omitempty"`
 	Type  string `json:"type,omitempty"`
@@ -87,14 +79,14 @@ func Pack(run *detail.Run, step detail.Step, room Room) *Timeline {
 	p := newPacker(step, room)
 	strip := p.newTrack()
 	for piece := range step.Sheet.Pieces(step.Start, step.End) {
-		p.extend(strip, piece.Start, piece.End, class{label: piece.Label, row: p.row(cmp.Or(piece.Detail, Unresolved))})
+		p.extend(strip, piece.Start, piece.End, class{label: piece.Label, row: p.row(piece.Row())})
 	}
 
 	var classOf [model.NumKinds]class
 	for kind := range model.NumKinds {
-		name := run.RowOf(kind)
-		if name == "" && kind < model.Scope {
-			name = Unresolved
+		name := ""
+		if kind < model.Scope {
+			name = detail.Piece{Detail: run.RowOf(kind)}.Row()
 		}
 		classOf[kind] = class{row: p.row(name), faint: kind == model.Call || kind == model.Sync || kind >= model.Scope}
 	}

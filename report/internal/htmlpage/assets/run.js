@@ -205,7 +205,7 @@ class Run {
     if (!block) return [lane];
     const about = this.step.classes[block[CLASS]];
     const row = about.row || "claims no time";
-    const from = `from ${formatTime(block[START], Math.max(block[LENGTH], 10) / 10)}`;
+    const from = `from ${formatTime(block[START], Math.max(Math.min(block[LENGTH], this.step.length / 10) / 100, 1), this.step.length)}`;
     if (block[COUNT]) {
       const merged = track.blocks.filter((other) => other[COUNT] && other[START] === block[START]);
       const part = (other) => `${this.step.classes[other[CLASS]].row || "enclosing"}: ${other[COUNT]}, for ${formatTime(other[BUSY])}`;
