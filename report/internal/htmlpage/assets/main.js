@@ -47,6 +47,8 @@ function counted(n, noun) {
   return `${n} ${noun}${n === 1 ? "" : "s"}`;
 }
 
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
 function clamp(value, least, most) {
   return Math.min(Math.max(value, least), most);
 }

@@ -36,8 +36,7 @@ class OpTable {
     for (const other of this.headings) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
 
-    const names = new Intl.Collator("en", { numeric: true });
-    const compare = numeric ? (a, b) => a.dataset.ns - b.dataset.ns : (a, b) => names.compare(a.textContent, b.textContent);
+    const compare = numeric ? (a, b) => a.dataset.ns - b.dataset.ns : (a, b) => byName(a.textContent, b.textContent);
     this.rows.sort((a, b) => (ascending ? 1 : -1) * compare(a.row.cells[column], b.row.cells[column]));
     this.body.append(...this.rows.map(({ row }) => row));
     this.show();

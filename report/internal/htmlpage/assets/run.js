@@ -9,6 +9,7 @@ const LANE_GAP = 5;
 // Until all are asked for, so many lanes of devices are shown, and as many of the host,
 // each with so many tracks of enclosing spans and of work.
 const [FIRST_LANES, FIRST_SCOPES, FIRST_WORK] = [3, 2, 5];
+const FEW_TRACKS = 2; // are not worth folding away
 // The opacity of what is not highlighted, and of spans that only enclose or wait.
 const DIM = 0.13;
 const FAINT = 0.35;
@@ -23,12 +24,16 @@ class Run {
     this.lit = null; // a Set of classes, while something is highlighted
     this.spans = this.step.lanes.flatMap((lane) => [...lane.scopes, ...lane.work]); // every track, shown or not
     this.layOut(false);
+    if (this.folded <= FEW_TRACKS) this.layOut(true);
+    this.foldable = this.folded > 0;
   }
 
   // layOut stacks the ledger and the lanes, as tracks.
   layOut(all) {
     const seen = { true: 0, false: 0 };
     const lanes = this.step.lanes.filter((lane) => seen[lane.device]++ < FIRST_LANES || all);
+    // By name, so that both sides have them in one order.
+    lanes.sort((a, b) => b.device - a.device || byName(a.name, b.name));
     this.tracks = [{ run: this, lane: "ledger", first: true, strip: true, blocks: this.step.strip, y: AXIS_HEIGHT, height: STRIP_HEIGHT }];
     let y = AXIS_HEIGHT + STRIP_HEIGHT + LANE_GAP;
     for (const lane of lanes) {
@@ -63,7 +68,7 @@ class Run {
   draw(view, paints, chosen) {
     const width = this.canvas.clientWidth;
     if (!width) return;
-    Object.assign(this, { view, paints, width, left: width < 560 ? 76 : 150 });
+    Object.assign(this, { view, paints, width, left: width < 560 ? 76 : width < 860 ? 130 : 196 });
     this.scale = (width - this.left) / (view.to - view.from);
     this.canvas.width = Math.round(width * devicePixelRatio);
     this.canvas.height = Math.round(this.height * devicePixelRatio);

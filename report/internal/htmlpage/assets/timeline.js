@@ -14,7 +14,7 @@ class Timeline {
     this.view = { from: 0, to: this.length };
     this.chosen = null; // the track and block that the pointer or keys are on
     this.marked = null; // the button whose spans are highlighted
-    this.section.querySelector("[data-do=lanes]").hidden = !this.runs.some((run) => run.folded);
+    this.section.querySelector("[data-do=lanes]").hidden = !this.runs.some((run) => run.foldable);
 
     article.addEventListener("click", (event) => this.click(event.target));
     this.area.addEventListener("keydown", (event) => this.press(event));
@@ -116,7 +116,7 @@ class Timeline {
   showLanes(all) {
     this.allLanes = all;
     this.section.querySelector("[data-do=lanes]").setAttribute("aria-pressed", all);
-    for (const run of this.runs) run.layOut(all);
+    for (const run of this.runs) run.layOut(all || !run.foldable);
     this.chosen = null;
     this.draw();
   }
