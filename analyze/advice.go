@@ -15,7 +15,7 @@ func (m *measured) advice(a advice) string {
 	if m.recording() != nil {
 		recorder = m.group().Language
 	}
-	return cmp.Or(a[m.runner()], a[recorder], a[""])
+	return cmp.Or(a[cmp.Or(m.runner(), recorder)], a[recorder], a[""])
 }
 
 var (

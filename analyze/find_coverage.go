@@ -97,14 +97,14 @@ func outsideTrace(m *measured) *Finding {
 	l := m.ledger(typical)
 	traced := meanLedger(m.explaining())
 	outside := l.unresolved() - traced.unresolved()
-	if share(outside, l.wall()) <= minOutside {
+	if share(outside, l.wall()) <= minOutside || m.recording() != nil && len(m.traced) == 0 {
 		return nil
 	}
 	saw := fmt.Sprintf("The trace covers %s of the measured %s", units.Time(traced.wall()), units.Time(l.wall()))
 	if caller := l.wall() - traced.wall() - outside; caller > 0 {
 		saw += ", and the caller's own phases " + units.Time(caller)
 	}
-	return &Finding{
+	f := &Finding{
 		Saw: fmt.Sprintf("%s. The missing %s is unresolved.", saw, units.Time(outside)),
 		Cause: "A trace starts at the first op and ends at the last. Loading, graph optimisation, converting tensors " +
 			"and the tracer's own start and end all fall outside it.",
@@ -112,6 +112,12 @@ func outsideTrace(m *measured) *Finding {
 		Because: "time passes outside the trace",
 		Saves:   saving(outside),
 	}
+	if m.recording() != nil && m.outside == 0 {
+		f.Cause = "A trace starts at the first op and ends at the last. The rest of TF_SessionRun looks up the graph and waits for " +
+			"its threads, which shows in a small model or on a busy machine. Or the traced calls were not typical."
+		f.Try = "Keep other work off the machine, spread the traces over the whole run (--every), and give each call a larger batch."
+	}
+	return f
 }
 
 func gpuNotRecorded(m *measured) *Finding {

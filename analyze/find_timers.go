@@ -48,7 +48,7 @@ func unsyncedTimer(m *measured) *Finding {
 		f.Saves, f.Suspected = saving(l.wall()-wall), true // or the figure is of another run
 		return f
 	}
-	if m.Capture == nil || m.times(fetch) {
+	if m.Capture == nil || m.recording() != nil || m.times(fetch) {
 		return nil
 	}
 	waited := m.typicalPhases()[fetch]

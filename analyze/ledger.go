@@ -140,7 +140,8 @@ func (l ledger) over(n int) ledger {
 }
 
 // divide rounds t/n to the nearest nanosecond; t is not negative.
-func divide(t model.Time, n int) model.Time { return (t + model.Time(n/2)) / model.Time(n) }
+// A mean over no steps, as of a recording with no trace, is zero.
+func divide(t model.Time, n int) model.Time { return (t + model.Time(n/2)) / model.Time(max(n, 1)) }
 
 func (l ledger) export() Ledger {
 	out := Ledger{

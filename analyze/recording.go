@@ -143,9 +143,10 @@ const maxBindingTime = model.Millisecond
 func (m *measured) describeRecording(a *Analysis) {
 	g := m.group()
 	a.Reported, a.Between = nil, m.betweenCalls()
+	a.DetailBasis = map[string]string{rows[hostGC].name: model.Unrecorded.String()}
 	if m.inferred() {
 		a.Phases.Fetch, a.Phases.Release = nil, nil
-		a.DetailBasis = map[string]string{rows[hostPrepare].name: model.Estimated.String(), rows[hostFetch].name: model.Unrecorded.String()}
+		a.DetailBasis[rows[hostPrepare].name], a.DetailBasis[rows[hostFetch].name] = model.Estimated.String(), model.Unrecorded.String()
 		a.Basis[model.HostTime.String()] = max(m.Basis[model.HostTime], model.Estimated).String()
 	}
 	if m.steps[0].iteration.Role != bundle.Timed || len(m.traced) == 0 {
@@ -156,6 +157,9 @@ func (m *measured) describeRecording(a *Analysis) {
 	env["threads"], env["language"], env["device"] = g.Threads, g.Language, a.Device
 	if len(m.traced) == 0 {
 		a.Device, env["device"] = unknownDevice, ""
+		for _, r := range []row{hostAlloc, hostSetup, hostOps, hostBinding} {
+			a.DetailBasis[rows[r].name] = model.Unrecorded.String()
+		}
 	}
 	if g.ShapesVary {
 		env["inputs"] = ""

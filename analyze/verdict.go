@@ -22,7 +22,7 @@ func (c *contrast) judge(threshold float64) Judgement {
 	interval, ok := c.interval(wallTime)
 	shown := interval.ExcludesZero()
 	if !ok {
-		threshold, shown = minLoneGap, abs(gap) > c.doubt(wallTime)
+		threshold, shown = minLoneGap, max(gap-c.a.missing.wall(), -gap-c.b.missing.wall()) > c.doubt(wallTime)
 	}
 	if !shown || float64(abs(gap)) <= threshold*float64(min(c.a.ledger.wall(), c.b.ledger.wall())) {
 		return Judgement{Verdict: Unclear}

@@ -15,7 +15,7 @@ import (
 // addFacts sets the runs' environments, bases and losses side by side.
 func (b *htmlBuilder) addFacts(s *htmlpage.Section, runs ...*htmlRun) {
 	s.Environment = sideBySide(runs, (*htmlRun).environment, func(r *htmlRun) string {
-		if r.Environment == nil {
+		if r.Environment == nil || r.CallGroups != nil { // what a recording lacks is unknown
 			return ""
 		}
 		return "none"
