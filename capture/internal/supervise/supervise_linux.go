@@ -21,23 +21,27 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/tracegap/tracegap/internal/plain"
 )
 
 const (
 	roleVariable = "TRACEGAP_HELPER"
 	witnessRole  = "signal-witness"
 
-	// hearing is how long the witness has to report a signal that tracegap got.
-	hearing = 100 * time.Millisecond
+	// hearing is how long the witness, once asked, waits for signals on their way to it.
+	hearing = 50 * time.Millisecond
+	// silence is how long tracegap waits for a witness that is stopped or dead.
+	silence = 2 * time.Second
+
+	// done says that a helper is ready, and ends the signal numbers that the witness answers with.
+	done = 0
 )
 
-// relayed returns the signals that people send to a program, less any that
-// this process ignores, as the program then does too.
-func relayed() []os.Signal {
-	return slices.DeleteFunc([]os.Signal{
-		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
-		syscall.SIGALRM, syscall.SIGTERM, syscall.SIGWINCH,
-	}, signal.Ignored)
+// relayed are the signals that people send to a program.
+var relayed = []os.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
+	syscall.SIGALRM, syscall.SIGTERM, syscall.SIGWINCH,
 }
 
 // Serve returns at once unless this process is a helper. It returns in a
@@ -48,75 +52,85 @@ func Serve(keeperRole string) (args []string, orphaned bool) {
 		return nil, false
 	}
 	signals := make(chan os.Signal, 64)
-	signal.Notify(signals, relayed()...)
-	_, _ = os.Stdout.Write([]byte{0}) // ready
-	if role == witnessRole {
-		go func() {
-			for s := range signals {
-				_, _ = os.Stdout.Write([]byte{byte(s.(syscall.Signal))})
-			}
-		}()
-	}
+	signal.Notify(signals, relayed...)
+	say := func(b byte) { _, _ = os.Stdout.Write([]byte{b}) }
+	say(done)
 	// Close kills a helper, so its input ends only with tracegap.
-	_, _ = io.Copy(io.Discard, os.Stdin)
-	if role == witnessRole {
-		os.Exit(0)
+	if role == keeperRole {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		return os.Args[1:], true
 	}
-	return os.Args[1:], true
+	for range bytesOf(os.Stdin) {
+		time.Sleep(hearing)
+		for len(signals) > 0 {
+			say(byte((<-signals).(syscall.Signal)))
+		}
+		say(done)
+	}
+	os.Exit(0)
+	return nil, false
+}
+
+// bytesOf passes on what r gives, until it ends.
+func bytesOf(r io.Reader) <-chan byte {
+	c := make(chan byte, 256)
+	go func() {
+		defer close(c)
+		for b := []byte{0}; ; c <- b[0] {
+			if _, err := io.ReadFull(r, b); err != nil {
+				return
+			}
+		}
+	}()
+	return c
+}
+
+// A helper is a running witness or keeper.
+type helper struct {
+	*exec.Cmd
+	in  io.Writer
+	out <-chan byte
 }
 
 // A Supervisor runs one program.
 type Supervisor struct {
-	helpers        []*exec.Cmd
-	own, witnessed chan os.Signal
+	keeper, witness *helper
+	signals         chan os.Signal
 }
 
 // Start starts the helpers. From then until Close, signals do not end this process.
-func Start(ctx context.Context, keeperRole string, keeperArgs ...string) (*Supervisor, error) {
-	s := &Supervisor{own: make(chan os.Signal, 64), witnessed: make(chan os.Signal, 64)}
-	_, err := s.startHelper(&syscall.SysProcAttr{Setsid: true}, keeperRole, keeperArgs...)
-	var reports io.Reader
-	if err == nil {
-		reports, err = s.startHelper(nil, witnessRole)
+func Start(ctx context.Context, keeperRole string, keeperArgs ...string) (s *Supervisor, err error) {
+	s = &Supervisor{signals: make(chan os.Signal, 64)}
+	if s.keeper, err = startHelper(&syscall.SysProcAttr{Setsid: true}, keeperRole, keeperArgs...); err == nil {
+		s.witness, err = startHelper(nil, witnessRole)
 	}
-	signal.Notify(s.own, relayed()...)
+	// An ignored signal stays so until the program has inherited that.
+	signal.Notify(s.signals, slices.DeleteFunc(slices.Clone(relayed), signal.Ignored)...)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		s.Close()
 		return nil, err
 	}
-	go func() {
-		for number := []byte{0}; ; {
-			if _, err := reports.Read(number); err != nil {
-				return
-			}
-			select {
-			case s.witnessed <- syscall.Signal(number[0]):
-			default: // the program has ended
-			}
-		}
-	}()
 	return s, nil
 }
 
-// startHelper returns its output, once it is ready. It goes by another name than
-// tracegap's, so that a signal sent by name is not taken for the group's.
-func (s *Supervisor) startHelper(attr *syscall.SysProcAttr, role string, args ...string) (io.Reader, error) {
+// startHelper waits until it is ready. It goes by another name than tracegap's,
+// so that a signal sent by name is not taken for the group's.
+func startHelper(attr *syscall.SysProcAttr, role string, args ...string) (*helper, error) {
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: append([]string{role}, args...), SysProcAttr: attr}
 	cmd.Env = append(os.Environ(), roleVariable+"="+role)
-	_, inErr := cmd.StdinPipe()
+	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	err := errors.Join(inErr, outErr)
-	if err == nil {
-		err = cmd.Start()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		s.helpers = append(s.helpers, cmd)
-		_, err = out.Read([]byte{0})
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("the %s needs /proc, and did not start: %w", role, plain.Cause(err))
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the %s did not start: %v", role, err) //nolint:errorlint // the path in it is not the program's
+	h := &helper{cmd, in, bytesOf(out)}
+	if _, ready := <-h.out; !ready {
+		return nil, fmt.Errorf("the %s ended at once: %w", role, cmd.Wait())
 	}
-	return out, nil
+	return h, nil
 }
 
 // Run runs cmd to its end. How it ended is no error.
@@ -131,52 +145,71 @@ func (s *Supervisor) Run(cmd *exec.Cmd) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	done := make(chan struct{})
-	defer close(done)
-	go s.relay(cmd.Process, done)
+	signal.Notify(s.signals, relayed...)
+	ended := make(chan struct{})
+	defer close(ended)
+	go s.relay(cmd.Process, ended)
 	err := cmd.Wait()
-	if _, ended := errors.AsType[*exec.ExitError](err); ended {
+	if _, ran := errors.AsType[*exec.ExitError](err); ran {
 		return nil
 	}
 	return err
 }
 
 // relay passes on each signal that the program did not get by itself.
-func (s *Supervisor) relay(program *os.Process, done <-chan struct{}) {
-	type arrival struct {
-		signal os.Signal
-		at     time.Time
-	}
-	var waiting []arrival
-	lastWitnessed := map[os.Signal]time.Time{}
+func (s *Supervisor) relay(program *os.Process, ended <-chan struct{}) {
+	witnessed := map[os.Signal]int{} // and not yet matched with one of our own
 	for {
-		var due <-chan time.Time
-		if len(waiting) > 0 {
-			due = time.After(time.Until(waiting[0].at.Add(hearing)))
-		}
+		var got []os.Signal
 		select {
-		case <-done:
+		case <-ended:
 			return
-		case sig := <-s.own:
-			waiting = append(waiting, arrival{sig, time.Now()})
-		case sig := <-s.witnessed:
-			lastWitnessed[sig] = time.Now()
-		case <-due:
-			first := waiting[0]
-			waiting = waiting[1:]
-			group, err := syscall.Getpgid(program.Pid)
-			if lastWitnessed[first.signal].Before(first.at.Add(-hearing)) || err == nil && group != syscall.Getpgrp() {
-				_ = program.Signal(first.signal) // it may have just ended
+		case first := <-s.signals:
+			got = append(got, first)
+		}
+		s.hear(witnessed)
+		for len(s.signals) > 0 {
+			got = append(got, <-s.signals)
+		}
+		if len(got) > 1 {
+			s.hear(witnessed)
+		}
+		// timeout(1) signals its child and then the group, which is one signal too.
+		group, err := syscall.Getpgid(program.Pid)
+		for _, sig := range got {
+			if witnessed[sig] == 0 || err == nil && group != syscall.Getpgrp() {
+				_ = program.Signal(sig) // it may have just ended
 			}
+		}
+		for _, sig := range got {
+			witnessed[sig] = max(0, witnessed[sig]-1)
+		}
+	}
+}
+
+// hear adds the signals that the witness has got since it was last asked.
+func (s *Supervisor) hear(witnessed map[os.Signal]int) {
+	_, _ = s.witness.in.Write([]byte{0}) // if it is dead, its output has ended
+	for timeout := time.After(silence); ; {
+		select {
+		case number := <-s.witness.out:
+			if number == done {
+				return
+			}
+			witnessed[syscall.Signal(number)]++
+		case <-timeout:
+			return
 		}
 	}
 }
 
 // Close ends the helpers.
 func (s *Supervisor) Close() {
-	for _, helper := range s.helpers {
-		_ = helper.Process.Kill()
-		_ = helper.Wait()
+	for _, h := range []*helper{s.keeper, s.witness} {
+		if h != nil {
+			_ = h.Process.Kill()
+			_ = h.Wait()
+		}
 	}
-	signal.Stop(s.own)
+	signal.Stop(s.signals)
 }
