@@ -51,6 +51,10 @@ type functions struct {
 	NewGraph                  func() handle
 	GraphOperationByName      func(graph handle, name string) handle
 	NewSessionOptions         func() handle
+	DeleteGraph               func(handle)
+	DeleteSessionOptions      func(handle)
+	CloseSession              func(session, status handle)
+	DeleteSession             func(session, status handle)
 	SetConfig                 func(options handle, config []byte, length uintptr, status handle)
 	LoadSessionFromSavedModel func(options handle, runOptions *buffer, dir string, tags []*byte, nTags int32, graph handle, metaGraph *buffer, status handle) handle
 	SessionRun                func(session handle, runOptions *buffer, inputs []output, inputValues []handle, nInputs int32,
@@ -115,7 +119,6 @@ func (tf *library) shape(t handle) tensor.Shape {
 }
 
 // A session is a loaded model, with the tensors to feed and fetch.
-// It lasts as long as the process.
 type session struct {
 	tf              *library
 	handle, graph   handle
@@ -124,6 +127,7 @@ type session struct {
 
 func (tf *library) load(dir string, tags []string, config []byte) (*session, error) {
 	options := tf.NewSessionOptions()
+	defer tf.DeleteSessionOptions(options)
 	if err := tf.check(func(status handle) { tf.SetConfig(options, config, uintptr(len(config)), status) }); err != nil {
 		return nil, err
 	}
@@ -149,6 +153,14 @@ func (s *session) find(name string) (output, error) {
 		return output{}, fmt.Errorf("the model has no tensor %s", name)
 	}
 	return output{op, int32(index)}, nil
+}
+
+func (s *session) findAll(names []string) (found []output, err error) {
+	found = make([]output, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		found[i], err = s.find(names[i])
+	}
+	return found, err
 }
 
 // run calls the model. The caller owns the results.

@@ -116,14 +116,6 @@ func (s *server) load(dir, configFile string, tags []string) error {
 	return nil
 }
 
-func (s *server) findAll(names []string) (found []output, err error) {
-	found = make([]output, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
-		found[i], err = s.find(names[i])
-	}
-	return found, err
-}
-
 // An iteration is what is reported of one call: its Unix start time, the lengths
 // of its phases, the collector's pauses and runs, and the tensors left live.
 type iteration [8]int64

@@ -1,0 +1,117 @@
+package capture
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing/fstest"
+	"time"
+
+	"github.com/tracegap/tracegap/capture/internal/capi"
+	"github.com/tracegap/tracegap/capture/internal/machine"
+	"github.com/tracegap/tracegap/capture/internal/ports"
+	"github.com/tracegap/tracegap/capture/internal/savedmodel"
+	"github.com/tracegap/tracegap/capture/internal/tensor"
+	"github.com/tracegap/tracegap/internal/bundle"
+)
+
+// These bound a Session's memory, as the preloaded library bounds its own.
+const (
+	maxShapes = 8       // groups; one more pools all other shapes
+	keptCalls = 100_000 // of a group's first calls, and at most as many of its latest
+)
+
+// A sessionLog gathers the steps of a Session.
+type sessionLog struct {
+	draft
+	model    *savedmodel.Model
+	template bundle.Group
+	files    fstest.MapFS
+
+	last     *bundle.Iteration // the step that End would end
+	returned time.Time         // when that step's Run did
+}
+
+func newSessionLog(ctx context.Context, sampling Sampling, model *savedmodel.Model, version string, config []byte) *sessionLog {
+	l := &sessionLog{model: model, files: fstest.MapFS{}}
+	l.Sampling, l.Created, l.Marked, l.traces = sampling, timestamp(), true, l.files
+	l.template = bundle.Group{
+		Runner: bundle.Runner{
+			Spec: "recorded " + filepath.Base(os.Args[0]), Measures: "its own steps, through tracegap's Go API",
+			Versions: map[string]string{"tensorflow": version, "go": strings.TrimPrefix(runtime.Version(), "go")},
+		},
+		Model:   bundle.Model{Name: filepath.Base(model.Dir), SHA256: model.SHA256, Signature: model.Signature},
+		Machine: machine.Describe(ctx), Language: "go", Process: 1, Session: 1,
+	}
+	l.template.Threads, l.template.Runner.Threads = threadsOf(config)
+	return l
+}
+
+func (l *sessionLog) groupOf(feeds []tensor.Tensor) *draftGroup {
+	for _, g := range l.groups {
+		if g.ShapesVary || slices.EqualFunc(g.Inputs, feeds, func(in bundle.Input, t tensor.Tensor) bool { return slices.Equal(in.Shape, t.Shape) }) {
+			return g
+		}
+	}
+	g := &draftGroup{Group: l.template}
+	g.ShapesVary = len(l.groups) == maxShapes
+	for i, t := range feeds {
+		g.Inputs = append(g.Inputs, bundle.Input{Tensor: portOf(g, l.model.Inputs[i], t.Shape)})
+	}
+	l.groups = append(l.groups, g)
+	return g
+}
+
+func portOf(g *draftGroup, port ports.Port, shape []int64) bundle.Tensor {
+	t := bundle.Tensor{Name: port.Name, DType: port.TypeName()}
+	if !g.ShapesVary {
+		t.Shape = append([]int64{}, shape...)
+	}
+	return t
+}
+
+// due reports whether g's next call is to be traced.
+func (l *sessionLog) due(g *draftGroup) bool {
+	n := g.Calls - int64(l.Sampling.Skip)
+	return n >= 0 && n%int64(l.Sampling.Every) == 0 && n/int64(l.Sampling.Every) < int64(l.Sampling.Limit)
+}
+
+func (l *sessionLog) add(g *draftGroup, start time.Time, call capi.Call, failed bool) {
+	between := func(from, to time.Time) int64 { return min(int64(to.Sub(from)), longestPhase) }
+	it := bundle.Iteration{Role: bundle.Timed, Start: start.UnixNano(), Prepare: between(start, call.Prepared), Run: between(call.Prepared, call.Ran)}
+	switch {
+	case failed:
+		it.Role, it.Failed = bundle.Settle, true
+	case l.due(g):
+		it.Role, it.Trace = bundle.Traced, fmt.Sprint(len(l.files))
+		l.files[it.Trace] = &fstest.MapFile{Data: call.Trace}
+	case g.Calls < int64(l.Sampling.Skip):
+		it.Role = bundle.Warmup
+	}
+	if !failed {
+		it.Fetch, it.Release = between(call.Ran, call.Fetched), between(call.Fetched, call.Released)
+		for i := len(g.Outputs); i < len(call.Results); i++ {
+			g.Outputs = append(g.Outputs, bundle.Output{Tensor: portOf(g, l.model.Outputs[i], call.Results[i].Shape)})
+		}
+	}
+
+	if len(g.iterations)%keptCalls == 0 && len(g.iterations) >= 2*keptCalls {
+		end := len(g.iterations) - keptCalls/2
+		middle := slices.DeleteFunc(g.iterations[keptCalls:end], func(it bundle.Iteration) bool { return it.Trace == "" })
+		g.iterations = slices.Delete(g.iterations, keptCalls+len(middle), end)
+	}
+	g.Calls++
+	g.iterations = append(g.iterations, it)
+	l.last, l.returned = &g.iterations[len(g.iterations)-1], time.Now()
+}
+
+func (l *sessionLog) end(now time.Time) {
+	if l.last != nil {
+		l.last.Fetch = min(l.last.Fetch+int64(now.Sub(l.returned)), longestPhase)
+		l.last = nil
+	}
+}
