@@ -56,6 +56,7 @@ lint: $(GOLANGCI) $(VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy $$(git ls-files '*.py' ':!*/testdata/*')
+	$(CC) -std=gnu11 -O2 -Wall -Wextra -Werror -shared -fPIC -o $(TOOLS)/record.so capture/internal/preload/c/*.c
 	javac -Xlint:all,-path,-classfile -Werror --release 11 -proc:none -d $(TOOLS)/classes \
 		-cp "$$(go run ./cmd/tracegap doctor | sed -n 's/^java  *ok  *//p')" $$(git ls-files '*.java')
 

@@ -72,9 +72,9 @@ static void with_options(const char *options) {
   }
 }
 
-static long nanoseconds(void) {
+static long nanoseconds(clockid_t clock) {
   struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
+  clock_gettime(clock, &t);
   return t.tv_sec * 1000000000L + t.tv_nsec;
 }
 
@@ -137,11 +137,11 @@ int main(int argc, char **argv) {
     fflush(stdout);
     while (getchar() != EOF) {
     }
-  } else if (IS("time")) {  // prints the mean time of a warm call, with its two tensors
+  } else if (IS("time")) {  // prints the mean wall and CPU time of a warm call, with its two tensors
     for (int i = 0; i < 100; i++) TF_DeleteTensor(call(1, NULL, NULL));
-    long start = nanoseconds();
+    long wall = nanoseconds(CLOCK_MONOTONIC), cpu = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     loop(NULL);
-    printf("%ld\n", (nanoseconds() - start) / calls);
+    printf("%ld %ld\n", (nanoseconds(CLOCK_MONOTONIC) - wall) / calls, (nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - cpu) / calls);
   } else {
     require(0, "unknown scenario");
   }
