@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -132,6 +134,7 @@ func TestSmallFilesThatWouldFillMemory(t *testing.T) {
 	}
 	for name, data := range map[string][]byte{
 		"events":         plane(message(3, many("\x22\x00"))),
+		"planes":         []byte(message(1, "\x12\x09/host:CPU") + many("\x0a\x00")),
 		"lines":          plane(many("\x1a\x00")),
 		"stats":          plane(many("\x32\x00")),
 		"rows of text":   gzipped(t, []byte(`dev_stats { device: "/cpu:0" `+many("node_stats{}")+"}")),
@@ -164,6 +167,48 @@ func TestZstdWindow(t *testing.T) {
 func TestDatabaseThatComputes(t *testing.T) {
 	const forever = "CREATE VIEW PROFILER_OVERHEAD AS WITH RECURSIVE n(start, end) AS (SELECT 1, 2 UNION ALL SELECT * FROM n) SELECT * FROM n WHERE start = 0;"
 	wantError(t, readError(t, fixture(t, "nsight/export.sql", "-- Thread 1 of", forever+"--")), "PROFILER_OVERHEAD is not a plain table")
+}
+
+// knotted returns a database in which the table at page root has 40 to the tenth
+// rows, as each page of its tree has one other for all of its children.
+func knotted(t *testing.T, root int) []byte {
+	const size, cells = 512, 40
+	data := encoded(t, ".sql", "PRAGMA page_size = 512; CREATE TABLE StringIds (id, value); INSERT INTO StringIds VALUES (1, 'a')")
+	interior := func(child, header int) []byte {
+		page := make([]byte, size)
+		copy(page[header:], []byte{5, 0, 0, 0, cells, 1, size - 5*cells - 256, 0, 0, 0, 0, byte(child)})
+		for i := range cells {
+			at := size - 5*(i+1)
+			page[at+3], page[at+4] = byte(child), 1
+			binary.BigEndian.PutUint16(page[header+12+2*i:], uint16(at))
+		}
+		return page
+	}
+	leaf := bytes.Clone(data[size:])
+	if root == 1 { // the schema, in which a row like that of an automatic index passes unread
+		leaf = make([]byte, size)
+		copy(leaf, []byte{13, 0, 0, 0, 1, 1, 0xf4, 0, 1, 0xf4})
+		copy(leaf[0x1f4:], []byte{7, 1, 6, 13, 13, 13, 1, 0, 2})
+		copy(data[100:], interior(3, 100)[100:])
+	} else {
+		copy(data[size:], interior(3, 0))
+	}
+	for page := 3; page < 12; page++ {
+		data = append(data, interior(page+1, 0)...)
+	}
+	data = append(data, leaf...)
+	binary.BigEndian.PutUint32(data[28:], uint32(len(data)/size))
+	return data
+}
+
+func TestDatabaseWithoutEnd(t *testing.T) {
+	wantError(t, readWith(t, trace.Options{MaxSpans: 1000}, knotted(t, 2)), "over 1000 events")
+
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := trace.Open(ctx, tt.TempFile(t, "input", knotted(t, 1))); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("error %v", err)
+	}
 }
 
 func TestOneEntryCountsEachTimeThatItIsNamed(t *testing.T) {

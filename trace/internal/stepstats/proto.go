@@ -30,7 +30,7 @@ func (c *collector) addLane(name string) *lane {
 func (c *collector) add(lane *lane, node *tfpb.NodeExecStats) {
 	c.shapes.add(node)
 	r, ok := newRow(lane, node)
-	if !ok {
+	if !ok || r.end == 0 { // it has no time at all
 		c.run.Losses[model.BadTime]++
 		return
 	}

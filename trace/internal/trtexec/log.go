@@ -52,24 +52,34 @@ var errSeveralRuns = errors.New("the log holds several runs of trtexec; keep eac
 // ReadLog reads a file that IsLog accepts: its summary or, failing that, its table of layers.
 func ReadLog(r io.Reader, run *model.Run) error {
 	l := log{means: map[string]model.Time{}, medians: map[string]model.Time{}}
-	lines, longest := bufio.NewScanner(r), run.Budget.Max(limit.Event)
-	lines.Buffer(nil, int(longest))
-	for lines.Scan() {
-		// A line that was cut off by an error is not worth reading.
-		if err := cmp.Or(lines.Err(), run.Budget.Spend(limit.Spans, 1)); err != nil {
+	for lines := bufio.NewReader(r); ; {
+		line, err := readLine(lines, run.Budget)
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		if err := l.read(strings.TrimSpace(decoration.ReplaceAllString(lines.Text(), ""))); err != nil {
+		if err := l.read(strings.TrimSpace(decoration.ReplaceAllString(line, ""))); err != nil {
 			return err
 		}
+		if err != nil {
+			run.Format, run.GPUName = "trtexec-log", l.gpu
+			return l.build(run)
+		}
 	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return &limit.Error{Kind: limit.Event, Max: longest}
-	} else if err != nil {
-		return err
+}
+
+// readLine is ReadString, within a budget.
+func readLine(r *bufio.Reader, budget *limit.Budget) (string, error) {
+	var line strings.Builder
+	for {
+		part, err := r.ReadSlice('\n')
+		if line.Write(part); errors.Is(err, bufio.ErrBufferFull) {
+			if err := budget.Check(limit.Event, int64(line.Len())); err != nil {
+				return "", err
+			}
+			continue
+		}
+		return line.String(), cmp.Or(budget.Check(limit.Event, int64(line.Len())), budget.Spend(limit.Spans, 1), err)
 	}
-	run.Format, run.GPUName = "trtexec-log", l.gpu
-	return l.build(run)
 }
 
 func (l *log) read(line string) error {

@@ -46,7 +46,6 @@ const (
 )
 
 func readDictionary(in *wire.Reader, plane wire.Field) *dictionary {
-	in.Hold()
 	d := new(dictionary)
 	for f := range in.Fields(plane) {
 		switch {

@@ -130,7 +130,8 @@ func (s *space) add(e event) {
 	s.log.GPUSuspected = s.log.GPUSuspected || e.gpuMemory
 	switch p := e.line.plane; {
 	case p.device == model.Host:
-		if s.run.Losses.Admit(e.start, e.end) {
+		// An instant with nothing to say is not worth holding.
+		if s.run.Losses.Admit(e.start, e.end) && (e.end > e.start || e.correlation != 0 || *e.traits != traits{}) {
 			s.host = append(s.host, e)
 		}
 	case p.name == "":

@@ -22,6 +22,9 @@ var lossDropped = model.Loss{Name: "profiler_dropped_events", Meaning: "warning 
 
 var planeNames = names.Set{"/host:*", "/device:*", "/GPU:*", "Task Environment", "Host Threads", "TFStreamz", "#Chip*"}
 
+// planeWeight is what a plane counts for in the ratio. Real files have a few dozen.
+const planeWeight = 4096
+
 // Is reports whether prefix begins an XSpace: a plane, its ID unless that is 0, and its name.
 func Is(prefix []byte) bool {
 	// field skips a tag and the number that follows it.
@@ -66,6 +69,7 @@ func Read(_ context.Context, src *source.Source, run *model.Run) error {
 	err = pass(func(in *wire.Reader, f wire.Field) {
 		switch {
 		case f.Is(1):
+			in.Fail(run.Budget.Unpack(planeWeight))
 			d := readDictionary(in, f)
 			in.Fail(s.place(&d.plane))
 			planes, run.GPUName = append(planes, d), cmp.Or(d.gpuName(), run.GPUName)
