@@ -92,7 +92,7 @@ func (db *database) readSchema(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, schemaTime, errors.New("it has no end"))
 	defer cancel()
 	// The driver can interrupt the loading only where a later statement of a script calls for it.
-	if _, err := db.conn.ExecContext(ctx, "SELECT 1; SELECT 1 FROM sqlite_master LIMIT 0"); err != nil {
+	if _, err := db.conn.ExecContext(ctx, "BEGIN; SELECT 1 FROM sqlite_master LIMIT 0; END"); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	db.plain = map[string]bool{}
