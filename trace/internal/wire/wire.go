@@ -55,11 +55,10 @@ func (r *Reader) Err() error { return r.err }
 
 // Fail stops r with err, unless that is nil.
 func (r *Reader) Fail(err error) {
-	if errors.Is(err, io.EOF) {
-		err = ErrDamaged
-	}
-	if r.err == nil {
-		r.err = err
+	if err != nil && r.err == nil {
+		if r.err = err; errors.Is(err, io.EOF) {
+			r.err = ErrDamaged
+		}
 	}
 }
 

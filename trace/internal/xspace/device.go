@@ -31,23 +31,23 @@ func (e *event) isCopy() bool { return e.copyDetails != "" || copyName.MatchStri
 
 // A deviceMeaning says what to make of events of one likeness on a GPU's plane.
 type deviceMeaning struct {
-	activity.Event      // with no times or ID
-	work           bool // it is to be added
-	unknown        bool // its line is of no known kind
+	pattern
+	work    bool // it is to be added
+	unknown bool // its line is of no known kind
 }
 
 // addDevice adds an event of a GPU's plane, unless it restates a stream's.
 func (s *space) addDevice(e *event) {
-	m, ok := s.meanings[e.likeness()]
-	if !ok {
-		m = e.onDevice()
+	m := s.meanings[e.likeness()]
+	if m == nil {
+		m = new(e.onDevice())
 		s.meanings[e.likeness()] = m
 	}
-	if m.unknown {
+	switch {
+	case m.unknown:
 		s.run.Losses[lossLine]++
-	} else if m.work {
-		m.Start, m.End, m.ID.Correlation = e.start, e.end, e.correlation
-		s.log.Add(m.Event)
+	case m.work && s.run.Losses.Admit(e.start, e.end):
+		m.put(s.log, e.start, e.end, e.correlation)
 	}
 }
 
@@ -75,7 +75,7 @@ func (e *event) onDevice() deviceMeaning {
 	if out.Kind.IsCopy() {
 		describeCopy(e, out.Kind, &out.Label)
 	}
-	return deviceMeaning{Event: out, work: true}
+	return deviceMeaning{pattern: pattern{Event: out}, work: true}
 }
 
 func describeCopy(e *event, kind model.Kind, l *model.Label) {

@@ -68,6 +68,23 @@ type likeness struct {
 
 func (e *event) likeness() likeness { return likeness{e.traits, e.line, e.correlation != 0} }
 
+// A pattern is an event with no times or ID, to be added any number of times.
+type pattern struct {
+	activity.Event
+	interned bool
+	lane     model.LaneID
+	label    model.LabelID
+}
+
+// put takes times that were admitted.
+func (p *pattern) put(log *activity.Log, start, end model.Time, correlation int64) {
+	// An absurd size is counted each time that it is interned.
+	if !p.interned || p.Label.Bytes != 0 {
+		p.interned, p.lane, p.label = true, log.Lane(p.Lane), log.Label(p.Label)
+	}
+	log.Put(p.Class, start, end, p.lane, p.label, activity.ID{Correlation: correlation})
+}
+
 const correlationStat = "correlation_id"
 
 // stats says what to keep of each stat. JSON gives every value as text.
@@ -101,12 +118,12 @@ var lossLine = model.Loss{Name: "unknown_line", Meaning: "event dropped: it is o
 type space struct {
 	run      *model.Run
 	log      *activity.Log
-	host     []event
-	meanings map[likeness]deviceMeaning
+	host     hostEvents
+	meanings map[likeness]*deviceMeaning
 }
 
 func newSpace(run *model.Run) *space {
-	return &space{run: run, log: activity.NewLog(run.Losses), meanings: map[likeness]deviceMeaning{}}
+	return &space{run: run, log: activity.NewLog(run.Losses), meanings: map[likeness]*deviceMeaning{}}
 }
 
 // place finds the device of p, which has its name.
@@ -132,7 +149,7 @@ func (s *space) add(e event) {
 	case p.device == model.Host:
 		// An instant with nothing to say is not worth holding.
 		if s.run.Losses.Admit(e.start, e.end) && (e.end > e.start || e.correlation != 0 || *e.traits != traits{}) {
-			s.host = append(s.host, e)
+			s.host.add(&e)
 		}
 	case p.name == "":
 		s.run.Losses[lossLine]++
@@ -142,8 +159,8 @@ func (s *space) add(e event) {
 }
 
 func (s *space) finish() error {
-	addHost(s.log, s.host, s.run.Capture != nil)
-	s.host, s.meanings = nil, nil
+	addHost(s.log, &s.host, s.run.Capture != nil)
+	s.host, s.meanings = hostEvents{}, nil
 	return s.log.Finish(s.run, model.Recording{Recorder: "XSpace"})
 }
 

@@ -37,81 +37,90 @@ var runtimeRoots = names.Set{"", "Eager*", "FunctionRun", "SessionRun", "RunGrap
 
 // addHost adds the events of the host's threads. In a bundle the runner has
 // timed the caller's work itself, so all that is traced is the call's.
-func addHost(log *activity.Log, events []event, inBundle bool) {
-	slices.SortFunc(events, func(a, b event) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
-		}
-		return cmp.Or(cmp.Compare(b.end, a.end), strings.Compare(b.name, a.name))
-	})
-	grouped := slices.ContainsFunc(events, func(e event) bool { return e.stepName != "" })
-	if slices.ContainsFunc(events, func(e event) bool { return e.hloOp != "" && e.correlation == 0 }) {
-		addPoolWork(log, events)
+func addHost(log *activity.Log, host *hostEvents, inBundle bool) {
+	events := host.sorted()
+	grouped := slices.ContainsFunc(host.likenesses, func(l likeness) bool { return l.stepName != "" })
+	if slices.ContainsFunc(host.likenesses, func(l likeness) bool { return l.hloOp != "" && !l.correlated }) {
+		addPoolWork(log, host, events)
 	}
-	type context struct {
-		likeness
-		eagerCall *traits // the call around an eager kernel
-	}
-	type meaning struct {
-		activity.Event
-		function    string
-		isEagerCall bool
-	}
-	meanings, eagerCalls := map[context]*meaning{}, map[*line]*event{}
-	for i := range events {
-		e := &events[i]
+	// An eager kernel takes its meaning from the call around it too.
+	meanings, inCalls := make([]*hostMeaning, len(host.likenesses)), map[[2]int]*hostMeaning{}
+	eagerCalls := map[*line]hostEvent{}
+	for _, held := range events {
+		e := host.event(held)
 		if e.end == e.start && e.correlation == 0 {
 			continue // an instant, which the JSON leaves out
 		}
-		c := context{likeness: e.likeness()}
-		if call := eagerCalls[e.line]; call != nil && e.end <= call.end && strings.Contains(e.name, eagerKernel) {
-			c.eagerCall = call.traits
-		}
-		m := meanings[c]
+		m := meanings[held.like]
 		if m == nil {
-			name, eagerOp := e.baseName(), ""
-			m = &meaning{Event: activity.Event{Lane: e.line.thread()}, isEagerCall: strings.HasPrefix(name, eagerCall)}
-			if m.isEagerCall {
-				eagerOp = names.TFNode(strings.TrimPrefix(e.name, eagerCall))
-			} else if c.eagerCall != nil && name == eagerKernel {
-				eagerOp = names.TFNode(strings.TrimPrefix(c.eagerCall.name, eagerCall))
+			m = e.onHost("", grouped, inBundle)
+			meanings[held.like] = m
+		}
+		if strings.HasPrefix(m.name, eagerCall) {
+			eagerCalls[e.line] = held
+		} else if m.name == eagerKernel {
+			if call, ok := eagerCalls[e.line]; ok && e.end <= call.end {
+				pair := [2]int{held.like, call.like}
+				if inCalls[pair] == nil {
+					inCalls[pair] = e.onHost(host.likenesses[call.like].name, grouped, inBundle)
+				}
+				m = inCalls[pair]
 			}
-			m.Class, m.Label = classify(e, name, eagerOp)
-			if inBundle && (m.Kind == model.Prepare || m.Kind == model.Fetch) {
-				m.Kind = model.Call
-			}
-			m.function, meanings[c] = e.entry(name, eagerOp, grouped), m
 		}
-		if m.isEagerCall {
-			eagerCalls[e.line] = e
+		if m.Role != activity.API {
+			e.correlation = 0
 		}
-		out := m.Event
-		if out.Start, out.End = e.start, e.end; out.Role == activity.API {
-			out.ID.Correlation = e.correlation
-		}
-		log.Add(out)
-		if m.function != "" {
-			log.Add(activity.Event{Class: activity.As(activity.Entry), Start: e.start, End: e.end, Lane: out.Lane, Label: model.Label{Name: m.function}})
+		if m.put(log, e.start, e.end, e.correlation); m.entry != nil {
+			m.entry.put(log, e.start, e.end, 0)
 		}
 	}
 }
 
+// A hostMeaning says what to make of events of one likeness on the host.
+type hostMeaning struct {
+	pattern
+	name  string   // the baseName
+	entry *pattern // to be added too, if such calls may be the steps
+}
+
+// onHost is given the name of the eager call that e is inside, or "".
+func (e *event) onHost(call string, grouped, inBundle bool) *hostMeaning {
+	m := &hostMeaning{name: e.baseName()}
+	if strings.HasPrefix(m.name, eagerCall) {
+		call = e.name
+	}
+	var eagerOp string
+	if call != "" {
+		eagerOp = names.TFNode(strings.TrimPrefix(call, eagerCall))
+	}
+	m.Lane = e.line.thread()
+	m.Class, m.Label = classify(e, m.name, eagerOp)
+	if inBundle && (m.Kind == model.Prepare || m.Kind == model.Fetch) {
+		m.Kind = model.Call
+	}
+	if function := e.entry(m.name, eagerOp, grouped); function != "" {
+		m.entry = &pattern{Event: activity.Event{Class: activity.As(activity.Entry), Lane: m.Lane, Label: model.Label{Name: function}}}
+	}
+	return m
+}
+
 // addPoolWork adds the tasks of the threads that do an op's arithmetic. XLA's
 // CPU ops hand it to them and return, so their own spans may hold little of it.
-func addPoolWork(log *activity.Log, events []event) {
-	begun := map[*line]*event{}
-	for i := range events {
-		e := &events[i]
+func addPoolWork(log *activity.Log, host *hostEvents, events []hostEvent) {
+	begun := map[*line]model.Time{}
+	for _, held := range events {
+		e := host.event(held)
 		if !strings.Contains(e.line.name, "Eigen") {
 			continue
 		}
 		task := activity.Event{Class: activity.Is(model.HostOp), Start: e.start, End: e.end, Lane: e.line.thread(), Label: model.Label{Name: "XLA thread pool"}}
 		switch e.name {
 		case "ThreadpoolListener::StartRegion":
-			begun[e.line] = e
+			begun[e.line] = e.start
 		case "ThreadpoolListener::StopRegion":
-			if start := begun[e.line]; start != nil {
-				task.Start, begun[e.line] = start.start, nil
+			if start, ok := begun[e.line]; ok {
+				task.Start = start
+				delete(begun, e.line)
 				log.Add(task)
 			}
 		case "ThreadpoolListener::Region":

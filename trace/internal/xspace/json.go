@@ -88,7 +88,6 @@ func (v *viewer) Finish(f *chrome.File) error {
 			return err
 		}
 	}
-	v.host = v.events[:0] // which never overtakes the loop
 	for _, e := range v.events {
 		v.add(e)
 	}
