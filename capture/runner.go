@@ -121,7 +121,11 @@ func (r Runner) Between(other Runner) (Runner, bool) {
 		key, _, _ := strings.Cut(option, "=")
 		return key != "threads" && key != "batch" && key != "model"
 	})
-	between, err := ParseRunner(strings.TrimSuffix("python:"+strings.Join(kept, ","), ":"))
+	spec := "python"
+	if len(kept) > 0 {
+		spec += ":" + strings.Join(kept, ",")
+	}
+	between, err := ParseRunner(spec)
 	return between, err == nil
 }
 
