@@ -50,12 +50,16 @@ func waiting(t *testing.T) []byte {
 	return render(t, report.HTML, diff(t, run(0, 1000, 500), run(2000, 1200, 400)))
 }
 
-// stripOfB returns the colour of B's ledger strip, a share of the way across its canvas.
+// readStrip is an expression for the colour of B's ledger strip, a share of the way across
+// its canvas. It reads a copy, since Chromium warns of a canvas that is read often.
+func readStrip(across float64) string {
+	return fmt.Sprintf(`((from, to) => (to.drawImage(from, -Math.round(from.width * %v), -%d),
+		to.getImageData(0, 0, 1, 1).data.slice(0, 3).join()))($("[data-side=B]"), new OffscreenCanvas(1, 1).getContext("2d"))`, across, stripY)
+}
+
 func stripOfB(b *tab, across float64) string {
 	b.t.Helper()
-	// A copy is read, since Chromium warns of a canvas that is read often.
-	return evaluate[string](b, fmt.Sprintf(`((from, to) => (to.drawImage(from, -Math.round(from.width * %v), -%d),
-		to.getImageData(0, 0, 1, 1).data.slice(0, 3).join()))($("[data-side=B]"), new OffscreenCanvas(1, 1).getContext("2d"))`, across, stripY))
+	return evaluate[string](b, readStrip(across))
 }
 
 // The light theme's colours, and the dark one's for compute.
@@ -221,14 +225,14 @@ func testThemes(t *testing.T, browser context.Context) {
 	b := openTab(t, browser, waiting(t), prefers("dark"))
 	tt.Equal(t, "as preferred", stripOfB(b, 0.75), darkComputeBlue)
 
-	evaluate[bool](b, `!addEventListener("beforeprint", () => window.printed = $("[data-side=B]").toDataURL())`)
+	evaluate[bool](b, `!addEventListener("beforeprint", () => window.printed = `+readStrip(0.75)+`)`)
 	if pdf := perform(b, chromedp.PrintToPDF()); !bytes.HasPrefix(pdf, []byte("%PDF")) {
 		t.Errorf("printing gave %.20q", pdf)
 	}
+	tt.Equal(t, "on paper", evaluate[string](b, "window.printed"), computeBlue)
 	tt.Equal(t, "after printing", stripOfB(b, 0.75), darkComputeBlue)
 	b.click("#theme")
 	tt.Equal(t, "as chosen", stripOfB(b, 0.75), computeBlue)
-	tt.Equal(t, "it was printed light", evaluate[bool](b, `window.printed === $("[data-side=B]").toDataURL()`), true)
 }
 
 func testEveryKind(t *testing.T, browser context.Context) {

@@ -75,7 +75,7 @@ const (
 // Pack lays out one of run's steps. It makes one pass over the spans and one
 // over the ledger, and holds only a few times what it returns.
 func Pack(run *detail.Run, step detail.Step, room Room) *Timeline {
-	t := &Timeline{Length: step.End - step.Start}
+	t := &Timeline{Length: step.End - step.Start, Lanes: []Lane{}, Classes: []Class{}}
 	p := newPacker(step, room)
 	strip := p.newTrack()
 	for piece := range step.Sheet.Pieces(step.Start, step.End) {
@@ -110,7 +110,7 @@ func Pack(run *detail.Run, step detail.Step, room Room) *Timeline {
 
 	p.fit()
 	t.Strip = p.export(t, strip)[0]
-	t.Merged, t.Lanes = 0, []Lane{} // pieces of the ledger are not spans
+	t.Merged = 0 // pieces of the ledger are not spans
 	for _, id := range shown {
 		from := step.Sheet.Lanes[id]
 		t.Lanes = append(t.Lanes, Lane{

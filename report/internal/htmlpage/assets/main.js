@@ -1,6 +1,8 @@
 // The scripts in this folder are joined into one module, which ends by calling start.
 // Text from a trace only ever goes into textContent, or onto a canvas.
 
+const PRINT_WIDTH = 840;
+
 function start() {
   const root = document.documentElement;
   root.classList.add("scripted");
@@ -12,24 +14,24 @@ function start() {
     if (article.querySelector(".ops table")) new OpTable(article.querySelector(".ops"));
   }
 
-  const repaint = () => {
+  const repaint = (width) => {
     const paints = new Paints();
-    for (const timeline of timelines) timeline.repaint(paints);
+    for (const timeline of timelines) timeline.repaint(paints, width);
   };
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  prefersDark.addEventListener("change", repaint);
+  prefersDark.addEventListener("change", () => repaint());
   document.getElementById("theme").addEventListener("click", () => {
     const dark = root.dataset.theme ? root.dataset.theme === "dark" : prefersDark.matches;
     root.dataset.theme = dark ? "light" : "dark";
     repaint();
   });
 
-  // A canvas is printed as it was last drawn, so it must turn light beforehand.
+  // A canvas is printed as it was last drawn, so it must turn light and narrow beforehand.
   let chosen;
   addEventListener("beforeprint", () => {
     chosen = root.dataset.theme;
     root.dataset.theme = "light";
-    repaint();
+    repaint(PRINT_WIDTH);
   });
   addEventListener("afterprint", () => {
     if (chosen) root.dataset.theme = chosen;

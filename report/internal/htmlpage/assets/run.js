@@ -65,8 +65,7 @@ class Run {
     return this.view.from + (x - this.left) / this.scale;
   }
 
-  draw(view, paints, chosen) {
-    const width = this.canvas.clientWidth;
+  draw(view, paints, chosen, width = this.canvas.clientWidth) {
     if (!width) return;
     Object.assign(this, { view, paints, width, left: width < 560 ? 76 : width < 860 ? 130 : 196 });
     this.scale = (width - this.left) / (view.to - view.from);
@@ -136,7 +135,7 @@ class Run {
       if (block[START] + block[LENGTH] < this.view.from) continue;
       const [from, to] = this.edges(block);
       const lit = this.isLit(block);
-      const opacity = (lit ? 1 : DIM) * (this.step.classes[block[CLASS]].faint ? FAINT : 1);
+      const opacity = (lit ? 1 : DIM) * (this.step.classes[block[CLASS]].faint && !(this.lit && lit) ? FAINT : 1);
       const density = block[COUNT] && block[LENGTH] ? block[BUSY] / block[LENGTH] : 1;
       const bucket = this.bucketOf[block[CLASS]];
       const cover = (x) => {

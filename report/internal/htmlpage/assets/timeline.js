@@ -24,13 +24,14 @@ class Timeline {
     new ResizeObserver(() => this.drawSoon()).observe(this.area);
   }
 
-  repaint(paints) {
-    this.paints = paints;
+  // repaint takes a width for paper, and none for the screen.
+  repaint(paints, width) {
+    Object.assign(this, { paints, width });
     this.draw();
   }
 
   draw() {
-    for (const run of this.runs) run.draw(this.view, this.paints, this.chosen?.block && this.chosen);
+    for (const run of this.runs) run.draw(this.view, this.paints, this.chosen?.block && this.chosen, this.width);
     const { from, to } = this.view;
     const [first, last] = [from, to].map((time) => formatTime(time, (to - from) / 100, to));
     this.section.querySelector(".range").textContent = `In view: ${first} to ${last}.`;
