@@ -42,10 +42,11 @@ func gapLedger(g *analyze.Gap) htmlpage.Ledger {
 	l.Rows = slices.Insert(l.Rows, 0, start)
 	l.FitAxis()
 
-	how := "Each bar starts where the last ended, and the dashed line is A's wall time. " +
-		"Whiskers are 95% intervals; a bar is hollow unless its interval excludes zero."
+	how := "Each bar starts where the last ended, and the dashed line is A's wall time."
 	if g.Intervals == nil {
-		how = "Each bar starts where the last ended, and the dashed line is A's wall time. Bars are hollow, as they have no intervals."
+		how += " Bars are hollow, as they have no intervals."
+	} else {
+		how += " Whiskers are 95% intervals; a bar is hollow unless its interval excludes zero."
 	}
 	if l.Axis.Cut() {
 		how += " The axis does not start at zero."

@@ -147,7 +147,9 @@ class Timeline {
       const count = spans ? counted(spans, "span") : run.countLit([run.step.strip]) ? "time between spans" : "nothing";
       return run.side ? `${count} in ${run.side}` : count;
     });
-    this.banner.firstChild.replaceChildren(element("b", button.dataset.name ?? button.textContent), `: ${counts.join(", ")}.`);
+    const merged = !row && this.runs.some((run) => run.spans.some((track) => track.some((block) => block[COUNT])));
+    const text = `: ${counts.join(", ")}.${merged ? " Merged spans may hide more." : ""}`;
+    this.banner.firstChild.replaceChildren(element("b", button.dataset.name ?? button.textContent), text);
   }
 
   get tracks() {
