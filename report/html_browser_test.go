@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -312,22 +310,4 @@ func testPolicy(t *testing.T, browser context.Context) {
 	b := openTab(t, browser, bytes.Replace(waiting(t), []byte("</main>"), []byte(planted), 1))
 	tt.Equal(t, "the script ran", evaluate[bool](b, `"ran" in window`), false)
 	checkSays(t, strings.Join(b.takeComplaints(), "\n"), "script-src", "img-src", "requested: ")
-}
-
-var screenshot = flag.Bool("screenshot", false, "remake the README's picture of the HTML report")
-
-func TestScreenshot(t *testing.T) {
-	if !*screenshot {
-		t.Skip("it only runs with -screenshot")
-	}
-	g := engines(t)
-	g.A.Name, g.B.Name = "native.xplane.pb", "fragmented.xplane.pb"
-	b := openTab(t, startBrowser(t), render(t, report.HTML, g), prefers("light"))
-	height := evaluate[int64](b, `($$("#s1-findings, #s1-latency, #s1-ops, #s1-environment, #s1-limits, .detail, .sum, .caption").forEach((e) => e.hidden = true),
-		Math.round($(".timeline").getBoundingClientRect().bottom + 24))`)
-	b.do(chromedp.EmulateViewport(1000, height))
-	evaluate[bool](b, "true")
-	if err := os.WriteFile("../docs/images/report.png", perform(b, chromedp.CaptureScreenshot()), 0o666); err != nil {
-		t.Fatal(err)
-	}
 }
