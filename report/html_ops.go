@@ -48,7 +48,7 @@ func (b *htmlBuilder) gapOps(g *analyze.Gap, runA, runB *htmlRun) (table htmlpag
 		table.Rows = append(table.Rows, row)
 	}
 	table.Heading, table.Axis = []string{"A", "B", "gap (" + s.Unit + ")"}, htmlpage.Around(least, most)
-	table.Summary = fmt.Sprintf("The table holds %d of %s, together %s. Ops have no intervals.", len(ops), units.Count(len(g.Ops), "op"), units.SignedTime(shown))
+	table.Summary = fmt.Sprintf("The table holds %d of %s, together %s. Ops have no intervals, and some time belongs to none.", len(ops), units.Count(len(g.Ops), "op"), units.SignedTime(shown))
 	if len(ops) < len(g.Ops) {
 		table.Summary += " Those that moved least are left out; --format json has them all."
 	}
