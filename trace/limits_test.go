@@ -37,9 +37,6 @@ func TestEveryReaderKeepsToTheLimits(t *testing.T) {
 	for name, data := range files {
 		t.Run(name, func(t *testing.T) {
 			for limit, o := range map[string]trace.Options{"size": {MaxSize: 100}, "event": {MaxEvent: 10}, "spans": {MaxSpans: 1}} {
-				if name == "tvm/report.json" && limit == "spans" {
-					continue // its calls are one value
-				}
 				wantError(t, readWith(t, o, data), "--max "+limit+"=N")
 				wantError(t, readWith(t, o, gzipped(t, data)), "--max "+limit+"=N")
 			}

@@ -79,3 +79,11 @@ func samePath(a, b string) bool {
 	}
 	return same(a, b) || filepath.Base(a) == filepath.Base(b) && same(filepath.Dir(a), filepath.Dir(b))
 }
+
+// withoutFolders is for another program's arguments, whose folders need not be inputs.
+func withoutFolders(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.IsDir()
+	})
+}

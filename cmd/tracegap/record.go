@@ -43,7 +43,7 @@ func recordCommand() *cobra.Command {
 			case recorder.Every < 1:
 				return errors.New("--every takes a number from 1")
 			}
-			return refuseOverwrite(recorder.Bundle, args)
+			return refuseOverwrite(recorder.Bundle, withoutFolders(args))
 		},
 		RunE: work(func(cmd *cobra.Command, args []string) error {
 			recorder.Progress = cmd.ErrOrStderr()

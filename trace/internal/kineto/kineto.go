@@ -136,7 +136,7 @@ func (r *reader) Finish(f *chrome.File) error {
 	gpus, listed := f.Members["deviceProperties"]
 	r.run.GPUName = gpus.Get("0.name").Str
 	// A cut may have taken the list of GPUs along with all their events.
-	r.log.GPUSuspected = len(gpus.Array()) > 0 || f.Cut && !listed || r.otherDevice
+	r.log.GPUSuspected = gpus.Get("0").Exists() || f.Cut && !listed || r.otherDevice
 	r.log.Cut = f.Cut
 	return r.log.Finish(r.run, model.Recording{Recorder: "Kineto"})
 }

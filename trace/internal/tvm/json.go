@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/chrome"
 	"github.com/tracegap/tracegap/trace/internal/laid"
@@ -35,16 +36,23 @@ func (r report) Finish(f *chrome.File) error {
 		return t, ok
 	}
 	var calls []call
-	for _, row := range f.Members["calls"].Array() {
+	var err error
+	f.Members["calls"].ForEach(func(_, row gjson.Result) bool {
 		if t, ok := duration(row); ok {
 			calls = append(calls, call{row.Get(nameColumn + ".string").Str, row.Get(deviceColumn + ".string").Str, t})
 		}
+		err = r.run.Budget.Spend(limit.Spans, 1)
+		return err == nil
+	})
+	if err != nil {
+		return err
 	}
 	var total model.Time
-	for _, row := range f.Members["device_metrics"].Map() {
+	f.Members["device_metrics"].ForEach(func(_, row gjson.Result) bool {
 		t, _ := duration(row)
 		total = max(total, t)
-	}
+		return true
+	})
 	return buildReport(r.run, calls, total)
 }
 
