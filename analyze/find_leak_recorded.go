@@ -26,8 +26,9 @@ func recordedLeak(m *measured) *Finding {
 	f := &Finding{Try: m.advice(leakAdvice)}
 
 	// A collector frees unclosed tensors now and then, so that their count saw-tooths.
-	if collected := calls[n-1].Collected - calls[0].Collected; collected > 0 && 2*(collected+last-first) >= int64(n) {
-		f.Saw = fmt.Sprintf("Over %s, %d tensors were never closed and left to the garbage collector. Up to %d were live at once.", made, collected, peak)
+	collected := calls[n-1].Collected - calls[0].Collected
+	if unclosed := collected + last - first; collected > 0 && 2*unclosed >= int64(n) {
+		f.Saw = fmt.Sprintf("Over %s, %d tensors were never closed and left to the garbage collector. Up to %d were live at once.", made, unclosed, peak)
 		f.Cause = "Unclosed tensors hold native memory until a collection. The collector does not see that memory, and so may seldom run."
 		return f
 	}

@@ -31,8 +31,8 @@ func (m *measured) inputsComeEarly() bool {
 // recordingRemarks says what a recording shows, and what it cannot.
 func (m *measured) recordingRemarks(warnings, notes *remarkList) {
 	r, g, calls := m.recording(), m.group(), m.Capture.Iterations
-	var failed, selfTraced, traces int
-	for _, it := range calls {
+	var failed, selfTraced, traces, lastTraced int
+	for i, it := range calls {
 		switch {
 		case it.Failed:
 			failed++
@@ -40,7 +40,7 @@ func (m *measured) recordingRemarks(warnings, notes *remarkList) {
 			selfTraced++
 		}
 		if it.Trace != "" {
-			traces++
+			traces, lastTraced = traces+1, i+1
 		}
 	}
 
@@ -60,13 +60,15 @@ func (m *measured) recordingRemarks(warnings, notes *remarkList) {
 	overlapped := m.countSteps(func(it *bundle.Iteration) bool { return it.Overlapped })
 	warnings.add(overlapped > 0, "%d of the %s overlapped another call. Such calls share the cores and the device, so each takes longer "+
 		"than it would alone; on a GPU, a trace holds the others' kernels too.", overlapped, units.Count(len(m.steps), "timed call"))
-	warnings.add(failed > 0, "%s failed, and not counted.", wereCalls(failed, "made but"))
+	warnings.add(failed > 0, "Left out: %s that failed.", units.Count(failed, "call"))
 	warnings.add(g.ShapesVary, "These calls have inputs of many shapes, so the traced ones may not be typical of the rest.")
-	warnings.add(r.Ungrouped > 0, "%s not kept, as the program has too many sessions or kinds of call.", wereCalls(int(r.Ungrouped), ""))
+	warnings.add(r.Ungrouped > 0, "The program has too many sessions or kinds of call, so %s could not be kept.", units.Count(int(r.Ungrouped), "call"))
 	warnings.add(r.LostTraces > 0, "%s could not be stored or read.", units.Count(r.LostTraces, "trace"))
 
 	notes.add(true, "%s", m.groupsNote())
 	notes.add(g.Calls > int64(len(calls)), "Of its %s, the recording keeps %d, from the start and the end of the run.", made, len(calls))
+	notes.add(traces > 0 && traces == r.Limit && 4*lastTraced < len(calls) && g.Calls == int64(len(calls)),
+		"The traces are all from the first %s. To spread them over the run, record with --every %d.", units.Count(lastTraced, "call"), len(calls)/max(r.Limit, 1))
 	notes.add(selfTraced > 0, "The program traced %s itself; those are not among the timed ones.", units.Count(selfTraced, "call"))
 	notes.add(m.inferred(), "A step runs from the allocation of its first new input, or the end of the previous call if later, until "+
 		"TF_SessionRun returns. So host.prepare is an estimate, and reading and freeing the results are not recorded.")
@@ -77,15 +79,6 @@ func (m *measured) recordingRemarks(warnings, notes *remarkList) {
 		"Tracing can leave a process slower, and the timed calls follow traced ones. To check, record again with --limit 0.")
 }
 
-// wereCalls writes "1 call was" or "2 calls were", and then any more words.
-func wereCalls(n int, more string) string {
-	verb := " were "
-	if n == 1 {
-		verb = " was "
-	}
-	return strings.TrimSpace(units.Count(n, "call") + verb + more)
-}
-
 // groupsNote names the group that is shown, and the others.
 func (m *measured) groupsNote() string {
 	groups, shown := m.recording().Groups, m.Capture.Iterations[0].Group
@@ -93,7 +86,7 @@ func (m *measured) groupsNote() string {
 		return fmt.Sprintf("%s: %s", units.Count(int(groups[i].Calls), "call"), describeGroup(&groups[i]))
 	}
 	if len(groups) == 1 {
-		return "This shows all " + describe(0) + "."
+		return "This shows the only group (" + describe(0) + ")."
 	}
 	var others []string
 	for i := range groups {

@@ -2,6 +2,9 @@
 // ONNX Runtime, PyTorch or TVM, and stores each run as a bundle that package
 // trace opens.
 //
+// A [Recorder] traces the user's own program instead, and a [Session] lets a Go
+// program record itself.
+//
 // Each runner is a child process. The go runner is the calling program itself,
 // started again; this package takes over that process before its main runs.
 package capture

@@ -179,13 +179,13 @@ func (r Recorder) makeFolder(ctx context.Context) (string, error) {
 	return folder, nil
 }
 
-// preloadSeparators cut LD_PRELOAD up, and have no escape. $ starts a token there.
+// preloadSeparators cut LD_PRELOAD up, and have no escape.
 const preloadSeparators = " :"
 
 // preloadable returns a path to library that LD_PRELOAD can hold. If that takes
 // a link, links is the folder to remove afterwards.
 func preloadable(library string) (path, links string, err error) {
-	unfit := func(path string) bool { return strings.ContainsAny(path, preloadSeparators+"$") }
+	unfit := func(path string) bool { return strings.ContainsAny(path, preloadSeparators+"$") } // as in $LIB
 	if !unfit(library) {
 		return library, "", nil
 	}

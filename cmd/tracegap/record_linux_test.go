@@ -134,6 +134,22 @@ func TestRecordCalls(t *testing.T) {
 		wantText(t, "3 groups of calls, and none is number 4", stderr)
 	})
 
+	run("inputs allocated ahead", func(t *testing.T) {
+		path, _ := recordWell(t, "--limit", "0", client, "ahead", "3000")
+		calls := iterationsIn(t, path)
+		for i, it := range calls {
+			// The inputs that are left, and one result.
+			if it.Live != int64(3000-i+1) || it.EarlyInput != (i > 0) {
+				t.Fatalf("call %d: %+v", i, it)
+			}
+			// Clipped, the steps follow one another. Else each would start at the first allocation.
+			if i > 0 && it.Start <= calls[i-1].Start {
+				t.Fatalf("call %d starts before the last: %+v", i, it)
+			}
+		}
+		wantText(t, "allocated ahead", analysisOfRecording(t, path).Notes...)
+	})
+
 	run("many shapes", func(t *testing.T) {
 		path, _ := recordWell(t, client, "shapes", "100")
 		a := analysisOfRecording(t, path)

@@ -98,6 +98,15 @@ int main(int argc, char **argv) {
     loop(NULL);
   } else if (IS("leak")) {
     for (int i = 0; i < calls; i++) call(1, NULL, NULL);
+  } else if (IS("ahead")) {  // allocates every input first, and then feeds and frees them out of order
+    TF_Tensor **inputs = calloc((size_t)calls, sizeof *inputs);
+    for (int i = 0; i < calls; i++) inputs[i] = TF_AllocateTensor(TF_FLOAT, NULL, 0, sizeof(float));
+    for (int i = 0; i < calls; i++) {
+      TF_Tensor **in = &inputs[i * 7919 % calls], *out;
+      TF_SessionRun(session, NULL, &x, in, 1, &y, &out, 1, NULL, 0, NULL, status);
+      TF_DeleteTensor(*in);
+      TF_DeleteTensor(out);
+    }
   } else if (IS("fail")) {
     for (int i = 0; i < calls; i++) require(!call(0, NULL, NULL), "a call with no input succeeded");
   } else if (IS("groups")) {
