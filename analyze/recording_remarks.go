@@ -77,6 +77,10 @@ func (m *measured) recordingRemarks(warnings, notes *remarkList) {
 		"The program reuses its input tensors, so any time spent refilling them is between the steps, not in host.prepare.")
 	notes.add(len(m.traced) > 0 && m.steps[0].iteration.Role == bundle.Timed,
 		"Tracing can leave a process slower, and the timed calls follow traced ones. To check, record again with --limit 0.")
+	if r.Marked {
+		fields := strings.NewReplacer("--skip", "Sampling.Skip", "--every", "Sampling.Every", "--limit", "Sampling.Limit")
+		*warnings, *notes = each(*warnings, fields.Replace), each(*notes, fields.Replace)
+	}
 }
 
 // groupsNote names the group that is shown, and the others.

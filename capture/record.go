@@ -133,7 +133,10 @@ func (r Recorder) Recover(folder string) error {
 
 // finish writes the bundle, and removes folder unless it holds what could not be written.
 func (r Recorder) finish(folder string) error {
-	if err := r.write(folder); errors.Is(err, errNoCalls) {
+	if err := r.write(folder); errors.Is(err, errNoCalls) && preload.Called(os.DirFS(folder)) {
+		os.RemoveAll(folder)
+		return fmt.Errorf("%s: not written: the program called TensorFlow, but no call returned or could be stored", r.Bundle)
+	} else if errors.Is(err, errNoCalls) {
 		progress.Log{W: r.Progress}.Printf("tracegap: no call of TensorFlow's TF_SessionRun was recorded, so %s was not written. "+
 			"Eager calls and tf.function do not use it. Nor can record see into a program that links TensorFlow statically, "+
 			"finds it with dlsym (as purego and ctypes do), or drops LD_PRELOAD (as sudo and docker do).", r.Bundle)

@@ -129,6 +129,16 @@ func TestRecordSignals(t *testing.T) {
 		wantAllCalls(t, path+"2")
 	})
 
+	t.Run("the program may write no large file", func(t *testing.T) {
+		t.Parallel()
+		cmd, _ := recordTo(t, "sh", "-c", `ulimit -f 100 && "$0" loop 20 && echo unharmed`, client)
+		stdout, stderr := outcome(t, cmd)
+		tt.Equal(t, "output", stdout, "unharmed\n")
+		tt.Equal(t, "exit code", cmd.ProcessState.ExitCode(), exitFailed)
+		wantText(t, "cannot record this process: File too large", stderr)
+		wantText(t, "no call returned or could be stored", stderr)
+	})
+
 	t.Run("an awkward cache, and another preloaded library", func(t *testing.T) {
 		t.Parallel()
 		cmd, path := recordTo(t, "sh", "-c", `"$0" loop 20 && grep -c libm.so /proc/$$/maps`, client)

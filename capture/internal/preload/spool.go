@@ -103,10 +103,18 @@ type header struct {
 	Counts            [256]int64
 }
 
+const processFolders = "process-*"
+
+// Called reports whether any process began a call, be it recorded or not.
+func Called(folder fs.FS) bool {
+	dirs, _ := fs.Glob(folder, processFolders) // the pattern is valid
+	return len(dirs) > 0
+}
+
 // Read returns the processes that completed a call, in the order of their
 // first. They may be running still, or have been killed at any point.
 func Read(folder fs.FS) (processes []*Process, err error) {
-	dirs, err := fs.Glob(folder, "process-*")
+	dirs, err := fs.Glob(folder, processFolders)
 	for _, dir := range dirs {
 		p, err := readProcess(folder, dir)
 		if err != nil {

@@ -72,7 +72,7 @@ static bool append(const char *name, const char *data, size_t length) {
 // map_calls reserves the disk first: a store into a hole of a full disk is SIGBUS.
 static int map_calls(void) {
   snprintf(folder, sizeof folder, "%s/process-XXXXXX", root);
-  int fd = may_write(sizeof *calls) && mkdtemp(folder) ? create("calls", O_RDWR) : -1;
+  int fd = mkdtemp(folder) && may_write(sizeof *calls) ? create("calls", O_RDWR) : -1;
   if (fd < 0) return errno;
   int error = posix_fallocate(fd, 0, sizeof *calls);
   void *memory = error ? MAP_FAILED : mmap(NULL, sizeof *calls, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
