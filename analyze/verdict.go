@@ -78,8 +78,11 @@ func (c *contrast) cause(moved func(quantity) model.Time) quantity {
 		if c.callerLeads(moved) && coarse.name == overheadTime.name {
 			return untracedHost
 		}
+		if coarse.name == overheadTime.name && !c.splitsAlike() {
+			return unresolvedTime
+		}
 		// The way of timing can account for a share of a step, but hardly for more than a whole one.
-		if (coarse.name != overheadTime.name || !c.splitsAlike()) && !c.computeAlike() && moved(coarse) <= min(c.a.ledger.wall(), c.b.ledger.wall()) {
+		if coarse.name != overheadTime.name && !c.computeAlike() && moved(coarse) <= min(c.a.ledger.wall(), c.b.ledger.wall()) {
 			return unresolvedTime
 		}
 		return coarse
