@@ -18,12 +18,12 @@ import (
 	"github.com/tracegap/tracegap/internal/bundle"
 )
 
-// liveJobs returns jobs on real TensorFlow. Without it the test is skipped, or
+// liveJobs returns jobs on real runtimes. Without them the test is skipped, or
 // in CI fails. Live tests assert on structure and results, never on speed.
 func liveJobs(t *testing.T, specs ...string) (jobs []Job) {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("runs real TensorFlow")
+		t.Skip("runs real runtimes")
 	}
 	dir := t.TempDir()
 	for i, spec := range specs {
