@@ -7,12 +7,24 @@ VENV := $(TOOLS)/venv
 
 export CGO_ENABLED := 0
 
-.PHONY: bench bench-hta test race fuzz lint cross dist
+.PHONY: gpu-check test-runtimes bench bench-hta test race fuzz lint cross dist
 
-# test installs TensorFlow for Python and Java, and runs every test.
+# test installs TensorFlow for Python and Java, and ONNX Runtime, and runs the tests.
 test:
 	go run ./cmd/tracegap setup
+	go run ./cmd/tracegap setup onnxruntime
 	go test ./...
+
+# test-runtimes installs PyTorch and TVM too (3.3 GB), and runs their live tests.
+test-runtimes:
+	go run ./cmd/tracegap setup python torch tvm
+	TRACEGAP_TEST_RUNTIMES=1 go test ./capture -count=1 -timeout 30m -v -run Heavy
+
+# gpu-check plants known causes on a GPU, and fails unless each is attributed
+# rightly; see docs/gpu.md. TRACEGAP names a binary that is already built.
+gpu-check:
+	$(if $(TRACEGAP),,go build -o $(TOOLS)/tracegap ./cmd/tracegap)
+	python3 scripts/gpu_check.py $(or $(TRACEGAP),$(TOOLS)/tracegap) $(if $(PYTHON),--python $(PYTHON)) $(FLAGS)
 
 # race leaves out live captures and long simulations. It needs a C compiler.
 race:
