@@ -95,6 +95,8 @@ func (p pair) remarks(g *Gap) (warnings, notes remarkList) {
 	case !p.computeRecorded():
 	case p.a.GPU == model.GPUUnaligned || p.b.GPU == model.GPUUnaligned:
 		notes.add(byOverhead, "To split the overhead, record with TensorFlow's profiler or with TensorFlow 2.19 or later.")
+	case p.acrossRuntimes() && p.captured():
+		notes.add(true, "Each runtime has its own tracer, so launch, host and idle time compare only as their sum, overhead.")
 	case !p.recordedAlike():
 		notes.add(true, "The two sides record launch, host and idle time differently, so only their sum, overhead, "+
 			"compares. To split it, record both the same way.")

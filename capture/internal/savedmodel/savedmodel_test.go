@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func write(t *testing.T, path, content string) string {
+func write(t *testing.T, path, content string) {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		t.Fatal(err)
@@ -16,7 +16,6 @@ func write(t *testing.T, path, content string) string {
 	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return path
 }
 
 func graph(signatures ...string) string {
