@@ -29,21 +29,24 @@ func Strays(spans []Span) func(Span) bool {
 	if 2*early > len(near) {
 		early = 0
 	}
-	first, last, long := near[early].Start, near[len(near)-1].Start, 0
+	first, last, long := near[early].Start, near[early].Start, 0
+	var pause Time // the longest, in which nothing goes on
 	for i := early; i < len(near); i++ {
-		if s := &near[i]; s.End-s.Start > LongSpan {
-			long++
+		s := &near[i]
+		if pause = max(pause, s.Start-last); s.End-s.Start > LongSpan {
+			long, last = long+1, max(last, s.Start)
 		} else {
 			last = max(last, s.End)
 		}
 	}
 	length := last - first
+	hasHost := slices.ContainsFunc(near, func(s Span) bool { return !s.Kind.OnDevice() })
 	apart := func(s Span) bool {
 		gap := first - s.End
-		if s.Start == 0 && !s.Kind.OnDevice() { // the host's first event may well be at zero
+		if s.Start == 0 && (!s.Kind.OnDevice() || !hasHost) { // the first event may well be at zero, but work follows its launch
 			return gap > max(Second, 10*length)
 		}
-		return gap > length/10
+		return gap > max(Millisecond/2, length/10, 2*pause)
 	}
 	for _, s := range slices.Backward(near[:early]) {
 		if !apart(s) {
