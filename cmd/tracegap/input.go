@@ -103,7 +103,6 @@ func startReading(ctx context.Context, cmd *cobra.Command, in input, part *barPa
 		}
 	}
 	go func() {
-		defer close(r.done)
 		var t *trace.Trace
 		if in.path == stdinPath {
 			t, r.err = options.Read(ctx, stdin, "standard input")
@@ -113,6 +112,7 @@ func startReading(ctx context.Context, cmd *cobra.Command, in input, part *barPa
 		if part.whole.Store(true); r.err == nil {
 			r.result, r.err = analyze.Analyze(t, in.options)
 		}
+		close(r.done) // not deferred: a panic must not pass for a result
 	}()
 	return r
 }
