@@ -43,9 +43,9 @@ func pageableCopy(m *measured, l *ledger) *Finding {
 		return nil
 	}
 	var exposed model.Time
-	for label, times := range m.typical.exposed {
-		if label.Pageable {
-			exposed += times[model.Memcpy]
+	for _, e := range m.typical.exposed {
+		if e.Pageable {
+			exposed += e.times[model.Memcpy]
 		}
 	}
 	exposed = divide(exposed, m.typical.steps)

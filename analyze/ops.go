@@ -14,8 +14,8 @@ import (
 // idle time, belongs to none.
 func (m *measured) ops(p *profile) []Op {
 	byName := map[string]*Op{}
-	for label, times := range p.exposed {
-		addOp(byName, label, times, m.GPU != model.NoGPU)
+	for _, e := range p.exposed {
+		addOp(byName, e.Label, e.times, m.GPU != model.NoGPU)
 	}
 
 	ops := make([]Op, 0, len(byName))
@@ -34,9 +34,9 @@ func (m *measured) ops(p *profile) []Op {
 	return ops
 }
 
-func addOp(ops map[string]*Op, label model.Label, times [model.NumBuckets]model.Time, hasKernels bool) {
+func addOp(ops map[string]*Op, label *model.Label, times [model.NumBuckets]model.Time, hasKernels bool) {
 	name := cmp.Or(label.Op, label.Name)
-	if name == "" || times == [model.NumBuckets]model.Time{} {
+	if name == "" {
 		return
 	}
 	op := ops[name]

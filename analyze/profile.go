@@ -11,27 +11,34 @@ import (
 type profile struct {
 	steps   int
 	usages  []usage // in the order first met
-	exposed map[model.Label][model.NumBuckets]model.Time
+	exposed []exposure
+}
+
+// An exposure totals the ledger's time that is put down to one label of one sheet.
+type exposure struct {
+	*model.Label
+	times [model.NumBuckets]model.Time
 }
 
 // A usage totals the spans of one kind and label, hidden or not.
 type usage struct {
-	model.Label
+	*model.Label
 	kind  model.Kind
 	calls int
 	time  model.Time
 }
 
 func newProfile(steps []*step, basis [model.NumBuckets]model.Basis) *profile {
-	p := &profile{steps: max(len(steps), 1), exposed: map[model.Label][model.NumBuckets]model.Time{}}
+	p := &profile{steps: max(len(steps), 1)}
 	for _, steps := range bySheet(steps) {
 		sh := steps[0].sheet
 		index := make([][model.NumKinds]int32, len(sh.Labels)) // into p.usages, from 1
+		p.usages, p.exposed = slices.Grow(p.usages, len(sh.Labels)), slices.Grow(p.exposed, len(sh.Labels))
 		for _, s := range steps {
 			for _, span := range s.spans() {
 				i := &index[span.Label][span.Kind]
 				if *i == 0 {
-					p.usages = append(p.usages, usage{Label: sh.Labels[span.Label], kind: span.Kind})
+					p.usages = append(p.usages, usage{Label: &sh.Labels[span.Label], kind: span.Kind})
 					*i = int32(len(p.usages))
 				}
 				u := &p.usages[*i-1]
@@ -46,13 +53,9 @@ func newProfile(steps []*step, basis [model.NumBuckets]model.Basis) *profile {
 			}
 		})
 		for id, times := range totals {
-			if times == [model.NumBuckets]model.Time{} {
-				continue
+			if times != [model.NumBuckets]model.Time{} {
+				p.exposed = append(p.exposed, exposure{&sh.Labels[id], times})
 			}
-			for b, earlier := range p.exposed[sh.Labels[id]] {
-				times[b] += earlier
-			}
-			p.exposed[sh.Labels[id]] = times
 		}
 	}
 	return p

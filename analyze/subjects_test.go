@@ -29,7 +29,7 @@ func TestSubjects(t *testing.T) {
 	pageable, conv := model.Label{Pageable: true}, model.Label{Op: "conv", Type: "Conv2D"}
 	m := &measured{
 		Run:     &model.Run{Capture: &bundle.Capture{}},
-		typical: &profile{usages: []usage{{Label: pageable}}},
+		typical: &profile{usages: []usage{{Label: &pageable}}},
 	}
 	for _, test := range []struct {
 		id, row string
