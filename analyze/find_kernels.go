@@ -94,7 +94,7 @@ func computeLost(ops []OpGap) (total time.Duration, leaders []string) {
 	lost := func(op OpGap) time.Duration { return op.Buckets[model.Compute.String()] }
 	slices.SortStableFunc(ops, func(a, b OpGap) int { return cmp.Compare(lost(b), lost(a)) })
 	for i, op := range ops {
-		if total += lost(op); i < namedOps && lost(op) > 0 {
+		if total += lost(op); i < namedOps && lost(op) > max(0, lost(ops[0])/1000) {
 			leaders = append(leaders, fmt.Sprintf("%s (%s)", cmp.Or(op.Name, op.Type), units.SignedTime(lost(op))))
 		}
 	}

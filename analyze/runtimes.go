@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/bundle"
+	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/units"
 )
 
@@ -128,4 +129,15 @@ func (p pair) runtimeNotes() (notes remarkList) {
 // (a wait after each) or too little (only the launch).
 func (p pair) splitsAlike() bool {
 	return !p.captured() || !p.acrossRuntimes() || p.computeAlike()
+}
+
+// overheadIsTracing reports whether overhead leads a gap between runtimes on a
+// CPU only by being negative on one side. There, tracing has lengthened the ops,
+// and by more than the other side's tracer does.
+func (c *contrast) overheadIsTracing() bool {
+	if !c.captured() || !c.acrossRuntimes() || c.pair.a.GPU != model.NoGPU || c.pair.b.GPU != model.NoGPU {
+		return false
+	}
+	a, b := overheadTime.of(&c.a.ledger), overheadTime.of(&c.b.ledger)
+	return min(a, b) < 0 && 2*abs(max(b, 0)-max(a, 0)) < abs(c.gap.wall())
 }

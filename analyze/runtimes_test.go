@@ -31,6 +31,10 @@ func TestRecordedRuntimes(t *testing.T) {
 		wantPooled(t, g)
 	}
 
+	// ONNX Runtime spends under 4 ms outside its ops, so that is not where 31 ms go.
+	// TensorFlow's traced ops outlast its untraced calls, which makes it look so.
+	tt.Equal(t, "ResNet50", tt.Judged(storedGap(t, "python-beside-onnxruntime", "onnxruntime").Judgement), "slower: compute")
+
 	g := storedGap(t, "resnet18-onnxruntime", "resnet18-tvm")
 	tt.Equal(t, "untuned kernels", tt.Judged(g.Judgement), "slower: compute")
 	wantMention(t, g.Findings, "slower-kernels", "led by convolution", "MetaSchedule")

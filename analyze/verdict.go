@@ -81,6 +81,9 @@ func (c *contrast) cause(moved func(quantity) model.Time) quantity {
 		if coarse.name == overheadTime.name && !c.splitsAlike() {
 			return unresolvedTime
 		}
+		if coarse.name == overheadTime.name && c.overheadIsTracing() {
+			return bucketTime(model.Compute)
+		}
 		// The way of timing can account for a share of a step, but hardly for more than a whole one.
 		if coarse.name != overheadTime.name && !c.computeAlike() && moved(coarse) <= min(c.a.ledger.wall(), c.b.ledger.wall()) {
 			return unresolvedTime
