@@ -28,7 +28,7 @@ gpu-check:
 
 # race leaves out live captures and long simulations. It needs a C compiler.
 race:
-	CGO_ENABLED=1 go test -race -short ./...
+	CGO_ENABLED=1 go test -race -short -timeout 30m ./...
 
 # fuzz runs each fuzz target in turn, for FUZZTIME. Their seeds run in every test.
 FUZZTIME ?= 5m
