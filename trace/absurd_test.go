@@ -129,7 +129,7 @@ var writers = []writer{
 func wantOneLoss(t *testing.T, a, sound *analyze.Analysis) {
 	t.Helper()
 	tt.Equal(t, "step", a.Step, sound.Step)
-	lost := 0
+	lost := -a.Losses["repaired_json"] // a bare NaN is mended before it is dropped
 	for _, n := range a.Losses {
 		lost += n
 	}

@@ -1,4 +1,4 @@
-"""Ask Holistic Trace Analysis for its nearest answer to a ledger, of a folder's trace."""
+"""Ask Holistic Trace Analysis where the time of a folder's trace goes."""
 
 import sys
 

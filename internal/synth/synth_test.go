@@ -1,6 +1,7 @@
 package synth_test
 
 import (
+	"bytes"
 	"io"
 	"path/filepath"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tracegap/tracegap/analyze"
 	"github.com/tracegap/tracegap/internal/atomicfile"
+	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/synth"
 	"github.com/tracegap/tracegap/internal/tracetest"
 	"github.com/tracegap/tracegap/trace"
@@ -15,6 +17,21 @@ import (
 
 // The shape is large enough to be parsed in many blocks, and sorted by several goroutines.
 var shape = synth.Shape{Seed: 7, Steps: 30, Ops: 200, Lanes: 3, Names: 50, Depth: 2}
+
+// An unknown producer's events are held back, compressed, until the file ends.
+func TestAGenericTraceComesBackWhole(t *testing.T) {
+	var file bytes.Buffer
+	if err := shape.Chrome(&file); err != nil {
+		t.Fatal(err)
+	}
+	tr, err := trace.Read(t.Context(), &file, "generic")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := len(model.Unwrap(tr).Timelines[0].Spans); got != shape.Events() {
+		t.Errorf("%d spans, want %d", got, shape.Events())
+	}
+}
 
 func TestEveryFormatGivesThePlantedTime(t *testing.T) {
 	to := func(write func(io.Writer) error) func(string) error {

@@ -2,9 +2,10 @@ package chrome
 
 import (
 	"bytes"
+	"sync"
 	"unsafe"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 )
 
 // A backlog holds events while their producer is unknown, which for a generic
@@ -16,10 +17,23 @@ type backlog struct {
 	recent  []byte // events, each followed by a comma
 }
 
+// Their options are sound, so neither can fail to be made.
+var (
+	packer = sync.OnceValue(func() *zstd.Encoder {
+		z, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
+			zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(blockSize))
+		return z
+	})
+	unpacker = sync.OnceValue(func() *zstd.Decoder {
+		z, _ := zstd.NewReader(nil)
+		return z
+	})
+)
+
 func (b *backlog) add(e *Event) {
 	b.count++
 	if b.recent = append(append(b.recent, e.Raw...), ','); len(b.recent) >= blockSize {
-		b.scratch = s2.Encode(b.scratch[:cap(b.scratch)], b.recent)
+		b.scratch = packer().EncodeAll(b.recent, b.scratch[:0])
 		b.packed = append(b.packed, bytes.Clone(b.scratch))
 		b.recent = b.recent[:0]
 	}
@@ -47,7 +61,7 @@ func (b *backlog) events(yield func(*Event) bool) {
 	var text []byte
 	defer func() { clear(text) }() // so that a string wrongly kept shows on small files too
 	for _, packed := range b.packed {
-		text, _ = s2.Decode(text[:cap(text)], packed) // it is our own
+		text, _ = unpacker().DecodeAll(packed, text[:0]) // it is our own
 		if !replay(text) {
 			return
 		}

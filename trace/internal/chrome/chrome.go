@@ -45,6 +45,7 @@ type File struct {
 	hasEvents bool
 	short     bool // it stops early, perhaps after the last event
 	size      int64
+	repaired  int
 }
 
 // CutError refuses a file that stops early, for the given reason.
@@ -96,6 +97,9 @@ func Reader(producers ...Producer) func(io.Reader, *model.Run) error {
 		}
 		if run.Capture != nil && (f.short || f.Unclosed) {
 			return f.CutError("a bundle's traces must be whole")
+		}
+		if f.repaired > 0 {
+			run.Losses[lossRepaired] += f.repaired
 		}
 		if f.short {
 			run.Losses[model.CutShort]++

@@ -93,12 +93,15 @@ func unquote(json string) string { return gjson.Parse(json).Str }
 // Thread names the lane that e is on.
 func (e *Event) Thread() string { return e.thread.name }
 
-// Arg returns the JSON of one member of Args, or "". It does not scan the text.
+// Arg returns the JSON of one member of Args, or "". It is far quicker than Args.Get.
 func (e *Event) Arg(key string) string {
 	for _, m := range e.members {
 		if m.key.of(e.text) == key || e.escaped && unquote(e.text[m.key.from-1:m.key.to+1]) == key {
 			return m.value.of(e.text)
 		}
+	}
+	if len(e.members) == maxMembers {
+		return e.Args.Get(gjson.Escape(key)).Raw
 	}
 	return ""
 }

@@ -8,6 +8,9 @@ func (x extent) of(text string) string { return text[x.from:x.to] }
 // A member is a key, without its quotes, and a value.
 type member struct{ key, value extent }
 
+// maxMembers is how many members of an event's args are noted.
+const maxMembers = 256
+
 // An element is one parsed value of the event array. It holds no pointers.
 type element struct {
 	whole   extent
@@ -37,7 +40,7 @@ type parser struct {
 // element parses the value at i into el.
 func (p *parser) element(i int, el *element) int {
 	*el, p.escaped = element{}, false
-	text, start := p.text, i
+	text, start, noted := p.text, i, len(p.members)
 	if i >= len(text) || text[i] != '{' {
 		i = p.value(i, 0)
 		el.whole = extent{int32(start), int32(i)}
@@ -54,9 +57,9 @@ func (p *parser) element(i int, el *element) int {
 		case text[i] == '"':
 			i = p.string(i)
 		case field == argsField && text[i] == '{':
-			el.members.from = int32(len(p.members))
+			p.members = p.members[:noted] // args may come twice
 			i = p.object(i, 2, true)
-			el.members.to = int32(len(p.members))
+			el.members = extent{int32(noted), int32(len(p.members))}
 		default:
 			i = p.value(i, 1)
 		}
@@ -101,7 +104,7 @@ func (p *parser) object(i, depth int, noteMembers bool) int {
 	if noteMembers {
 		j = &p.openers[1]
 	}
-	for {
+	for n := 0; ; n++ {
 		var from int
 		if j, from = p.joint(i, j); from < 0 || j.closes {
 			return from
@@ -110,7 +113,7 @@ func (p *parser) object(i, depth int, noteMembers bool) int {
 		if i = p.value(from, depth); i < 0 {
 			return i
 		}
-		if noteMembers {
+		if noteMembers && n < maxMembers {
 			p.members = append(p.members, member{key, extent{int32(from), int32(i)}})
 		}
 	}

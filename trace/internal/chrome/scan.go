@@ -178,9 +178,14 @@ func (s *scanner) cut() (el element, err error) {
 		end := s.parser.element(0, &el)
 		return end >= 0 && skipSpace(text, end) == len(text)
 	}
-	if text := string(s.value); !parses(text) && !parses(repair(text)) {
+	text := string(s.value)
+	if parses(text) {
+		return el, nil
+	}
+	if !parses(repair(text)) {
 		return el, fmt.Errorf("invalid JSON in the value at byte %d", start)
 	}
+	s.file.repaired++
 	return el, nil
 }
 

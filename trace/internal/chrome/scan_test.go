@@ -110,6 +110,13 @@ func checkFields(t *testing.T, e seen) {
 	}
 }
 
+func TestALateArgumentIsFound(t *testing.T) {
+	events, _ := scanAll(`[{"args": {`+strings.Repeat(`"a": 1, `, maxMembers)+`"correlation": 7}}]`, blockSize)
+	if len(events) != 1 || events[0].Correlation != "7" {
+		t.Errorf("got %+v, want one event with the correlation 7", events)
+	}
+}
+
 // endless repeats its text for ever.
 type endless struct {
 	text string
