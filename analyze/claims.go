@@ -55,6 +55,18 @@ func (cs *claims) nextStart() model.Time {
 	return start
 }
 
+// skipEnded drops the first claims, for as long as they have ended by now.
+func (cs *claims) skipEnded(now model.Time) {
+	i, j := 0, 0
+	for i < len(cs.spans) && (cs.spans[i].End <= now || cs.spans[i].Kind >= model.Scope) {
+		i++
+	}
+	for j < len(cs.derived) && cs.derived[j].end <= now {
+		j++
+	}
+	cs.spans, cs.derived = cs.spans[i:], cs.derived[j:]
+}
+
 // take removes the first claim, whose start nextStart has just returned.
 func (cs *claims) take(start model.Time) (c claim) {
 	if len(cs.spans) == 0 || cs.spans[0].Start != start {
@@ -112,14 +124,16 @@ func claimsOf(t *model.Timeline, issued model.Issuers, coldEnd model.Time) claim
 	if t.GPU == model.GPUSeen {
 		derived = append(derived, setupClaims(t, backlog, coldEnd)...)
 	}
-	slices.SortStableFunc(derived, func(a, b claim) int { return cmp.Compare(a.start, b.start) })
+	if byStart := func(a, b claim) int { return cmp.Compare(a.start, b.start) }; !slices.IsSortedFunc(derived, byStart) {
+		slices.SortStableFunc(derived, byStart)
+	}
 	return claims{t.Spans, derived, t.GPU == model.NoGPU}
 }
 
 // setupClaims finds where a dispatch before coldEnd leaves the device empty for long.
 func setupClaims(t *model.Timeline, backlog window, coldEnd model.Time) (found []claim) {
 	stalls := longStalls(t, backlog, coldEnd)
-	for i := range t.Spans {
+	for i := 0; i < len(t.Spans) && t.Spans[i].Start < coldEnd; i++ {
 		s := &t.Spans[i]
 		if s.Kind != model.Dispatch && s.Kind != model.LaunchCall {
 			continue
@@ -148,7 +162,7 @@ func longStalls(t *model.Timeline, backlog window, coldEnd model.Time) (stalls [
 		free = max(free, w.end)
 	}
 	busy(backlog)
-	for i := range t.Spans {
+	for i := 0; i < len(t.Spans) && t.Spans[i].Start < coldEnd; i++ {
 		if s := &t.Spans[i]; s.Kind.OnDevice() {
 			busy(window{s.Start, s.End})
 		}

@@ -144,9 +144,10 @@ func (m *measured) useWall(wall model.Time) {
 // account fills in the ledger of each step.
 func (sh *sheet) account(basis [model.NumBuckets]model.Basis, coldEnd model.Time) {
 	sh.claims, sh.accounted = claimsOf(sh.Timeline, sh.issued, coldEnd), true
-	windows := each(sh.steps, func(s *step) window { return s.window })
-	sweep(sh.claims, windows, basis, func(i int, r row, _ model.LabelID, d model.Time) {
-		sh.steps[i].ledger[r] += d
+	inShares(sh.steps, func(steps []*step) {
+		sweep(sh.claims, windowsOf(steps), basis, func(i int, r row, _ model.LabelID, d model.Time) {
+			steps[i].ledger[r] += d
+		})
 	})
 }
 

@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/tracegap/tracegap/internal/model"
 )
@@ -32,8 +33,10 @@ func newProfile(steps []*step, basis [model.NumBuckets]model.Basis) *profile {
 	p := &profile{steps: max(len(steps), 1)}
 	for _, steps := range bySheet(steps) {
 		sh := steps[0].sheet
+		var exposing sync.WaitGroup
+		exposing.Go(func() { p.expose(steps, basis) })
 		index := make([][model.NumKinds]int32, len(sh.Labels)) // into p.usages, from 1
-		p.usages, p.exposed = slices.Grow(p.usages, len(sh.Labels)), slices.Grow(p.exposed, len(sh.Labels))
+		p.usages = slices.Grow(p.usages, len(sh.Labels))
 		for _, s := range steps {
 			for _, span := range s.spans() {
 				i := &index[span.Label][span.Kind]
@@ -45,20 +48,26 @@ func newProfile(steps []*step, basis [model.NumBuckets]model.Basis) *profile {
 				u.calls, u.time = u.calls+1, u.time+span.End-span.Start
 			}
 		}
-
-		totals := make([][model.NumBuckets]model.Time, len(sh.Labels))
-		sweep(sh.claims, each(steps, func(s *step) window { return s.window }), basis, func(_ int, r row, label model.LabelID, d model.Time) {
-			if r != unresolved {
-				totals[label][rows[r].bucket] += d
-			}
-		})
-		for id, times := range totals {
-			if times != [model.NumBuckets]model.Time{} {
-				p.exposed = append(p.exposed, exposure{&sh.Labels[id], times})
-			}
-		}
+		exposing.Wait()
 	}
 	return p
+}
+
+// expose adds the ledger's time in some steps of one sheet.
+func (p *profile) expose(steps []*step, basis [model.NumBuckets]model.Basis) {
+	sh := steps[0].sheet
+	totals := make([][model.NumBuckets]model.Time, len(sh.Labels))
+	sweep(sh.claims, windowsOf(steps), basis, func(_ int, r row, label model.LabelID, d model.Time) {
+		if r != unresolved {
+			totals[label][rows[r].bucket] += d
+		}
+	})
+	p.exposed = slices.Grow(p.exposed, len(sh.Labels))
+	for id, times := range totals {
+		if times != [model.NumBuckets]model.Time{} {
+			p.exposed = append(p.exposed, exposure{&sh.Labels[id], times})
+		}
+	}
 }
 
 // bySheet groups steps by their sheet, each group in order of time.

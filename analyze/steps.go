@@ -75,7 +75,7 @@ func outermost(t *model.Timeline, pass func(*model.Span) bool) (found []window) 
 // launched in it, and starts the next step no earlier. Work with no known
 // launch belongs to the step that it starts in.
 func withDeviceWork(t *model.Timeline, issued model.Issuers, markers []window) []window {
-	steps := slices.Clone(markers)
+	steps, k := slices.Clone(markers), -1
 	for i := range t.Spans {
 		s := &t.Spans[i]
 		if !s.Kind.OnDevice() {
@@ -85,7 +85,9 @@ func withDeviceWork(t *model.Timeline, issued model.Issuers, markers []window) [
 		if by := issued[s.Link]; by != nil {
 			at = by.Start
 		}
-		k := sort.Search(len(markers), func(k int) bool { return markers[k].start > at }) - 1
+		if k < 0 || at < markers[k].start || k+1 < len(markers) && at >= markers[k+1].start {
+			k = sort.Search(len(markers), func(k int) bool { return markers[k].start > at }) - 1
+		}
 		if k >= 0 && at <= markers[k].end {
 			steps[k].end = max(steps[k].end, s.End)
 		}

@@ -2,6 +2,9 @@ package analyze
 
 import (
 	"math/bits"
+	"runtime"
+	"slices"
+	"sync"
 
 	"github.com/tracegap/tracegap/internal/model"
 )
@@ -13,8 +16,9 @@ import (
 // of nested calls. Launch latency goes to the work at the head of the queue.
 func sweep(pending claims, windows []window, basis [model.NumBuckets]model.Basis, visit func(window int, r row, label model.LabelID, d model.Time)) {
 	var open openClaims
-	next := pending.nextStart()
 	for i, w := range windows {
+		pending.skipEnded(w.start)
+		next := pending.nextStart()
 		for now := w.start; now < w.end; {
 			for ; next <= now; next = pending.nextStart() {
 				if c := pending.take(next); c.end > now {
@@ -33,6 +37,19 @@ func sweep(pending claims, windows []window, basis [model.NumBuckets]model.Basis
 			now = until
 		}
 	}
+}
+
+func windowsOf(steps []*step) []window { return each(steps, func(s *step) window { return s.window }) }
+
+// inShares calls work at once on consecutive shares of steps, one for each core.
+func inShares(steps []*step, work func([]*step)) {
+	const maxShares = 4 // each has to pass over the spans before it
+	shares := min(runtime.GOMAXPROCS(0), maxShares)
+	var wg sync.WaitGroup
+	for share := range slices.Chunk(steps, max(1, (len(steps)+shares-1)/shares)) {
+		wg.Go(func() { work(share) })
+	}
+	wg.Wait()
 }
 
 // openClaims holds the claims that have started. Ended ones are dropped when met.

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -11,8 +12,8 @@ import (
 const (
 	// chunkSize is the most bytes in one chunk of a Pile; the first ones are smaller.
 	chunkSize = 256 << 10
-	// maxPacked is the most bytes that one span takes.
-	maxPacked = 2*binary.MaxVarintLen64 + 3*binary.MaxVarintLen32 + 2
+	// maxPacked is the most bytes that packing one span touches.
+	maxPacked = 4 + 5*8
 
 	// bucketSize is about how many spans are sorted together.
 	bucketSize = 256
@@ -37,32 +38,46 @@ func (p *Pile) Add(s Span) {
 		p.chunks, n = append(p.chunks, make([]byte, 0, min(chunkSize, 4096+p.count*8))), n+1
 		p.last = Span{} // so that each chunk can be unpacked alone
 	}
-	b := append(p.chunks[n], byte(s.Kind), s.Role)
-	b = binary.AppendVarint(b, int64(s.Start-p.last.Start))
-	b = binary.AppendUvarint(b, uint64(s.End-s.Start))
-	b = binary.AppendUvarint(b, uint64(uint32(s.Label)))
-	b = binary.AppendUvarint(b, uint64(uint32(s.Lane)))
-	p.chunks[n], p.last = binary.AppendVarint(b, int64(s.Link-p.last.Link)), s
+	// A header has the kind, the role, and the size in bytes of each of five numbers.
+	chunk := p.chunks[n]
+	b := chunk[len(chunk) : len(chunk)+maxPacked]
+	header, at := uint32(s.Kind)|uint32(s.Role)<<8, 4
+	for i, v := range [...]uint64{
+		zigzag(int64(s.Start - p.last.Start)), uint64(s.End - s.Start), uint64(s.Label), uint64(s.Lane), zigzag(int64(s.Link - p.last.Link)),
+	} {
+		extra := (bits.Len64(v|1) - 1) >> 3
+		binary.LittleEndian.PutUint64(b[at:], v)
+		header, at = header|uint32(extra)<<(16+3*i), at+1+extra
+	}
+	binary.LittleEndian.PutUint32(b, header)
+	p.chunks[n], p.last.Start, p.last.Link = chunk[:len(chunk)+at], s.Start, s.Link
 	if p.count++; p.count%bucketSize == 0 {
 		p.samples = append(p.samples, s.Start)
 	}
 }
 
-func unpack(chunks [][]byte, visit func(Span)) {
-	for _, b := range chunks {
-		var s Span
-		unsigned := func() uint64 {
-			v, n := binary.Uvarint(b)
-			b = b[n:]
-			return v
-		}
-		signed := func() int64 { v := unsigned(); return int64(v>>1) ^ -int64(v&1) }
-		for len(b) > 0 {
-			s.Kind, s.Role, b = Kind(b[0]), b[1], b[2:]
-			s.Start += Time(signed())
-			s.End = s.Start + Time(unsigned())
-			s.Label, s.Lane = LabelID(unsigned()), LaneID(unsigned())
-			s.Link += LinkID(signed())
+func zigzag(v int64) uint64   { return uint64(v<<1 ^ v>>63) }
+func unzigzag(v uint64) int64 { return int64(v>>1) ^ -int64(v&1) }
+
+func unpack(chunks [][]byte, visit func(*Span)) {
+	s := new(Span)
+	for _, chunk := range chunks {
+		*s = Span{}
+		for from := 0; from < len(chunk); {
+			b := chunk[from : from+maxPacked]
+			header, at := binary.LittleEndian.Uint32(b), uint32(4)
+			number := func(i int) uint64 {
+				extra := header >> (16 + 3*i) & 7
+				v := binary.LittleEndian.Uint64(b[at:]) & (^uint64(0) >> (56 - 8*extra))
+				at += 1 + extra
+				return v
+			}
+			s.Kind, s.Role = Kind(header), uint8(header>>8)
+			s.Start += Time(unzigzag(number(0)))
+			s.End = s.Start + Time(number(1))
+			s.Label, s.Lane = LabelID(number(2)), LaneID(number(3))
+			s.Link += LinkID(unzigzag(number(4)))
+			from += int(at)
 			visit(s)
 		}
 	}
@@ -90,7 +105,7 @@ func (p *Pile) Sorted(tie func(a, b Span) int) []Span {
 	inParallel(func(w int) {
 		counts, find := make([]int, len(bounds)+1), bucketFinder(bounds)
 		from, to := share(len(p.chunks), w)
-		unpack(p.chunks[from:to], func(s Span) { counts[find(s.Start)]++ })
+		unpack(p.chunks[from:to], func(s *Span) { counts[find(s.Start)]++ })
 		places[w] = counts
 	})
 	starts := make([]int, len(bounds)+2)
@@ -105,9 +120,9 @@ func (p *Pile) Sorted(tie func(a, b Span) int) []Span {
 	inParallel(func(w int) {
 		place, find := places[w], bucketFinder(bounds)
 		from, to := share(len(p.chunks), w)
-		unpack(p.chunks[from:to], func(s Span) {
+		unpack(p.chunks[from:to], func(s *Span) {
 			k := find(s.Start)
-			spans[place[k]] = s
+			spans[place[k]] = *s
 			place[k]++
 		})
 	})

@@ -19,6 +19,12 @@ const (
 // makes sense alone. One of them would stretch the trace. The spans are in order
 // of Start, and there is at least one. docs/limits.md has the rules.
 func Strays(spans []Span) func(Span) bool {
+	test, _ := strays(spans)
+	return test
+}
+
+// strays also reports whether the test can pass at all.
+func strays(spans []Span) (test func(Span) bool, possible bool) {
 	middle := spans[len(spans)/2].Start
 	near := spans[sort.Search(len(spans), func(i int) bool { return spans[i].Start > middle || Near(spans[i].Start, middle) }):]
 	near = near[:sort.Search(len(near), func(i int) bool { return near[i].Start > middle && !Near(near[i].Start, middle) })]
@@ -57,7 +63,7 @@ func Strays(spans []Span) func(Span) bool {
 		d := s.End - s.Start
 		return !Near(s.Start, middle) || early > 0 && s.Start <= 0 && apart(s) ||
 			d > LongSpan && d/1000 > length && 2*long <= len(near)
-	}
+	}, len(near) < len(spans) || early > 0 || long > 0
 }
 
 // DropStrays removes the Strays from spans, and counts them.
@@ -65,7 +71,11 @@ func (l Losses) DropStrays(spans []Span) []Span {
 	if len(spans) == 0 {
 		return nil
 	}
-	kept := slices.DeleteFunc(spans, Strays(spans))
+	isStray, possible := strays(spans)
+	if !possible {
+		return spans
+	}
+	kept := slices.DeleteFunc(spans, isStray)
 	if n := len(spans) - len(kept); n > 0 {
 		l[BadTime] += n
 	}

@@ -73,13 +73,13 @@ type Log struct {
 	added model.Pile
 	links links
 
-	spans   []span                             // in order, once Finish has begun
-	withOps map[[2]model.LabelID]model.LabelID // what putDown made of two labels
+	spans   []span                   // in order, once Finish has begun
+	withOps map[uint64]model.LabelID // what putDown made of two labels
 }
 
 // NewLog returns an empty Log that counts what it drops in losses.
 func NewLog(losses model.Losses) *Log {
-	return &Log{b: model.NewBuilder(losses), withOps: map[[2]model.LabelID]model.LabelID{}}
+	return &Log{b: model.NewBuilder(losses), withOps: map[uint64]model.LabelID{}}
 }
 
 // Thread returns the lane of a host thread.
@@ -147,18 +147,20 @@ func (l *Log) dropStrays() {
 	if len(l.spans) == 0 {
 		return
 	}
-	launched := make([]bool, l.links.count+1)
-	for _, s := range l.spans {
-		if s.Role == API && s.Link != 0 && s.Start > 0 {
-			launched[s.Link] = true
+	if l.spans[0].Start <= 0 {
+		launched := make([]bool, l.links.count+1)
+		for _, s := range l.spans {
+			if s.Role == API && s.Link != 0 && s.Start > 0 {
+				launched[s.Link] = true
+			}
 		}
+		l.spans = slices.DeleteFunc(l.spans, func(s span) bool {
+			stray := s.Kind.OnDevice() && s.Start == 0 && launched[s.Link]
+			if stray {
+				l.b.Losses[model.BadTime]++
+			}
+			return stray
+		})
 	}
-	l.spans = slices.DeleteFunc(l.spans, func(s span) bool {
-		stray := s.Kind.OnDevice() && s.Start == 0 && launched[s.Link]
-		if stray {
-			l.b.Losses[model.BadTime]++
-		}
-		return stray
-	})
 	l.spans, l.b.Vetted = l.b.Losses.DropStrays(l.spans), true
 }

@@ -83,7 +83,7 @@ func (l *Log) putDown(s, to *span) {
 	if l.b.Labels[s.Label].Op != "" || l.b.Labels[to.Label].Op == "" {
 		return
 	}
-	pair := [2]model.LabelID{s.Label, to.Label}
+	pair := uint64(s.Label)<<32 | uint64(to.Label)
 	id, ok := l.withOps[pair]
 	if !ok {
 		label, op := l.b.Labels[s.Label], &l.b.Labels[to.Label]

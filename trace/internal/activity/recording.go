@@ -15,11 +15,6 @@ var lossKernel = model.Loss{Name: "launch_without_kernel", Meaning: "launch whos
 
 func (l *Log) some(is func(s span) bool) bool { return slices.ContainsFunc(l.spans, is) }
 
-// launchesKernel tells a kernel's launch from a memset's, which often has no record.
-func (l *Log) launchesKernel(s span) bool {
-	return s.Kind == model.LaunchCall && !strings.Contains(l.b.Labels[s.Label].Name, "Memset")
-}
-
 // describe weakens rec to what the events bear out.
 func (l *Log) describe(rec model.Recording) model.Recording {
 	var (
@@ -42,7 +37,7 @@ func (l *Log) describe(rec model.Recording) model.Recording {
 		if !ops {
 			weaken(model.Unrecorded, model.Compute, model.HostTime, model.Idle)
 		}
-	case !worked, !kernels && (l.Cut || len(l.lostKernels()) > 0):
+	case !worked, !kernels && (l.Cut || l.lacksKernels()):
 		rec.GPU = model.GPUUnseen
 		weaken(model.Unrecorded, model.Compute, model.Idle)
 		weaken(model.Estimated, model.Launch, model.HostTime) // either may have been hidden behind kernels
@@ -69,34 +64,41 @@ func (l *Log) describe(rec model.Recording) model.Recording {
 	return rec
 }
 
-// lostKernels returns the launches that no device work answers, in order.
-func (l *Log) lostKernels() (lost []span) {
+// launches counts the launches of kernels, and those that no device work answers.
+func (l *Log) launches() (all, lost int) {
 	ran := make([]bool, l.links.count+1)
-	for _, s := range l.spans {
-		ran[s.Link] = ran[s.Link] || s.Kind.OnDevice()
-	}
-	var lastLaunch model.Time // the end of the last that was answered; a driver's call may lie inside it
-	for _, s := range l.spans {
-		switch {
-		case !l.launchesKernel(s):
-		case ran[s.Link]:
-			lastLaunch = max(lastLaunch, s.End)
-		case s.End > lastLaunch:
-			lost = append(lost, s)
+	for i := range l.spans {
+		if s := &l.spans[i]; s.Kind.OnDevice() {
+			ran[s.Link] = true
 		}
 	}
-	return lost
+	isMemset := make([]bool, len(l.b.Labels)) // which often has no record
+	for i := range isMemset {
+		isMemset[i] = strings.Contains(l.b.Labels[i].Name, "Memset")
+	}
+	var lastLaunch model.Time // the end of the last that was answered; a driver's call may lie inside it
+	for i := range l.spans {
+		s := &l.spans[i]
+		if s.Kind != model.LaunchCall || isMemset[s.Label] {
+			continue
+		}
+		if all++; ran[s.Link] {
+			lastLaunch = max(lastLaunch, s.End)
+		} else if s.End > lastLaunch {
+			lost++
+		}
+	}
+	return all, lost
+}
+
+func (l *Log) lacksKernels() bool {
+	_, lost := l.launches()
+	return lost > 0
 }
 
 // countLostKernels reports a tracer that missed much of the GPU's work.
 func (l *Log) countLostKernels() {
-	launches := 0
-	for _, s := range l.spans {
-		if l.launchesKernel(s) {
-			launches++
-		}
-	}
-	if lost := len(l.lostKernels()); l.b.GPU == model.GPUSeen && float64(lost) > maxLostShare*float64(launches) {
+	if all, lost := l.launches(); l.b.GPU == model.GPUSeen && float64(lost) > maxLostShare*float64(all) {
 		l.b.Losses[lossKernel] += lost
 	}
 }

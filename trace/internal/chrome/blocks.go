@@ -75,7 +75,7 @@ func (br *blockReader) next() (*block, error) {
 			clear(spare.buf[:len(spare.text)]) // so that a string wrongly kept shows on small files too
 		}
 	}
-	for ahead := min(3*runtime.GOMAXPROCS(0), maxAhead); br.err == nil && len(br.queue) < ahead; spare = nil {
+	for ahead := min(5*runtime.GOMAXPROCS(0), maxAhead); br.err == nil && len(br.queue) < ahead; spare = nil {
 		b := spare
 		if b == nil {
 			b = &block{buf: make([]byte, br.size), parser: parser{maxDepth: br.maxDepth}}

@@ -96,7 +96,7 @@ func (e *Event) Thread() string { return e.thread.name }
 // Arg returns the JSON of one member of Args, or "". It is far quicker than Args.Get.
 func (e *Event) Arg(key string) string {
 	for _, m := range e.members {
-		if m.key.of(e.text) == key || e.escaped && unquote(e.text[m.key.from-1:m.key.to+1]) == key {
+		if int(m.key.to-m.key.from) == len(key) && m.key.of(e.text) == key || e.escaped && unquote(e.text[m.key.from-1:m.key.to+1]) == key {
 			return m.value.of(e.text)
 		}
 	}

@@ -30,8 +30,8 @@ var fields = map[string]field{
 // that have followed it. Comparing with them is far quicker than parsing.
 type joint struct {
 	text       string
-	head, mask uint64 // its first eight bytes
-	key        extent // within text
+	head, mask [2]uint64 // its first 16 bytes
+	key        extent    // within text
 	field      field
 	closes     bool
 	escaped    bool
@@ -49,12 +49,14 @@ const (
 func (p *parser) joint(i int, after *joint) (*joint, int) {
 	text := p.text
 	if i+maxJointSize < len(text) {
-		word := load(text[i:])
+		head := text[i : i+16]
+		first, second := load(head), load(head[8:])
 		for _, j := range &after.then {
 			if j == nil {
 				break
 			}
-			if end := i + len(j.text); word&j.mask == j.head && (len(j.text) <= 8 || text[i+8:end] == j.text[8:]) && (j.closes || text[end] > ' ') {
+			if end := i + len(j.text); first&j.mask[0] == j.head[0] && second&j.mask[1] == j.head[1] &&
+				(len(j.text) <= 16 || text[i+16:end] == j.text[16:]) && (j.closes || text[end] > ' ') {
 				p.escaped = p.escaped || j.escaped
 				return j, end
 			}
@@ -96,8 +98,9 @@ func (p *parser) newJoint(from int, after *joint) (*joint, int) {
 
 func (p *parser) remember(j joint) *joint {
 	j.text = strings.Clone(j.text)
-	for k := range min(len(j.text), 8) {
-		j.head, j.mask = j.head|uint64(j.text[k])<<(8*k), j.mask|0xff<<(8*k)
+	for k := range min(len(j.text), 16) {
+		j.head[k/8] |= uint64(j.text[k]) << (k % 8 * 8)
+		j.mask[k/8] |= 0xff << (k % 8 * 8)
 	}
 	if p.joints == nil {
 		p.joints = map[string]*joint{}

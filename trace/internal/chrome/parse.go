@@ -46,6 +46,7 @@ func (p *parser) element(i int, el *element) int {
 		el.whole = extent{int32(start), int32(i)}
 		return i
 	}
+	var ts, dur stamp
 	for j := &p.openers[0]; ; {
 		if j, i = p.joint(i, j); i < 0 {
 			return i
@@ -54,6 +55,10 @@ func (p *parser) element(i int, el *element) int {
 		}
 		from, field := i, j.field
 		switch {
+		case field == tsField:
+			ts, i = p.stamp(i)
+		case field == durField:
+			dur, i = p.stamp(i)
 		case text[i] == '"':
 			i = p.string(i)
 		case field == argsField && text[i] == '{':
@@ -69,7 +74,7 @@ func (p *parser) element(i int, el *element) int {
 		el.fields[field] = extent{int32(from), int32(i)}
 	}
 	el.whole, el.escaped = extent{int32(start), int32(i)}, p.escaped
-	el.times = parseTimes(el.fields[tsField].of(text), el.fields[durField].of(text))
+	el.times = timesOf(ts, dur)
 	return i
 }
 

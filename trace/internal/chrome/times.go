@@ -14,15 +14,18 @@ type times struct {
 	ok         bool
 }
 
-// parseTimes takes the JSON of ts and dur.
-func parseTimes(ts, dur string) times {
-	start, ok := micros(ts)
-	if !ok || dur == "" {
-		return times{start, start, ok}
+// A stamp is the value of ts or dur.
+type stamp struct {
+	model.Time
+	present, ok bool
+}
+
+func timesOf(ts, dur stamp) times {
+	if !ts.ok || !dur.present {
+		return times{ts.Time, ts.Time, ts.ok}
 	}
-	length, ok := micros(dur)
-	end := start + length
-	return times{start, end, ok && (end < start) == (length < 0)}
+	end := ts.Time + dur.Time
+	return times{ts.Time, end, dur.ok && (end < ts.Time) == (dur.Time < 0)}
 }
 
 // maxMicros is the most microseconds that a Time can hold, with a fraction.
@@ -30,39 +33,53 @@ const maxMicros = math.MaxInt64/1000 - 1
 
 var placeValues = [...]int64{1000, 100, 10, 1}
 
-// micros converts a count of microseconds, written as a number or a string.
-// It goes by the digits: a Unix time with nanoseconds does not fit a float64.
-func micros(text string) (model.Time, bool) {
-	if text != "" && text[0] == '"' {
+// stamp parses a count of microseconds, written as a number or a string.
+func (p *parser) stamp(i int) (stamp, int) {
+	text := p.text[i:]
+	if t, n := decimalMicros(text); n > 0 && n < len(text) && text[n]|0x20 != 'e' && (text[0] != '0' || !isDigit(text[1])) {
+		return stamp{t, true, true}, i + n
+	}
+	end := p.value(i, 1)
+	if end < 0 {
+		return stamp{}, end
+	}
+	if text = p.text[i:end]; text[0] == '"' {
 		text = unquote(text)
 	}
 	unsigned, negative := strings.CutPrefix(text, "-")
-	us, rest := leadingInt(unsigned)
-	if len(rest) == len(unsigned) {
-		return floatMicros(text)
-	}
-	fraction, pointed := strings.CutPrefix(rest, ".")
-	var tenths int64 // of a nanosecond, to round by
-	for i := range len(fraction) {
-		if !pointed || !isDigit(fraction[i]) {
-			return floatMicros(text)
-		}
-		if i < len(placeValues) {
-			tenths += int64(fraction[i]-'0') * placeValues[i]
-		}
-	}
-	t := model.Time(us*1000 + (tenths+5)/10)
-	if negative {
+	t, n := decimalMicros(unsigned)
+	ok := n > 0 && n == len(unsigned)
+	if !ok {
+		t, ok = floatMicros(text)
+	} else if negative {
 		t = -t
 	}
-	return t, us <= maxMicros
+	return stamp{t, true, ok}, end
+}
+
+// decimalMicros converts the digits and fraction that text begins with, and
+// returns their length, or 0 if there are none or too many. It goes by the
+// digits: a Unix time with nanoseconds does not fit a float64.
+func decimalMicros(text string) (model.Time, int) {
+	us, rest := leadingInt(text)
+	n := len(text) - len(rest)
+	if n == 0 || us > maxMicros || rest != "" && isDigit(rest[0]) {
+		return 0, 0
+	}
+	var tenths int64 // of a nanosecond, to round by
+	if len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
+		n++
+		for place := 0; n < len(text) && isDigit(text[n]); place, n = place+1, n+1 {
+			if place < len(placeValues) {
+				tenths += int64(text[n]-'0') * placeValues[place]
+			}
+		}
+	}
+	return model.Time(us*1000 + (tenths+5)/10), n
 }
 
 // floatMicros converts a count with an exponent.
 func floatMicros(text string) (model.Time, bool) {
-	if text == "" {
-		return 0, false
-	}
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(math.Abs(f) < maxMicros) {
 		return 0, false
@@ -74,7 +91,7 @@ func floatMicros(text string) (model.Time, bool) {
 // leadingInt converts the digits that text begins with, up to as many as surely fit.
 func leadingInt(text string) (n int64, rest string) {
 	i := 0
-	for ; i+8 <= min(len(text), 16) && digitsIn(load(text[i:])) == 8; i += 8 {
+	for ; i+8 <= min(len(text), 16) && allDigits(load(text[i:])); i += 8 {
 		// Neighbours are joined into pairs, then fours, then all eight.
 		w := load(text[i:]) ^ '0'*lowBits
 		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff

@@ -101,12 +101,6 @@ func number(text string, i int) int {
 // digits parses one digit or more.
 func digits(text string, i int) int {
 	from := i
-	for ; i+8 <= len(text); i += 8 {
-		if n := digitsIn(load(text[i:])); n < 8 {
-			i += n
-			break
-		}
-	}
 	for i < len(text) && isDigit(text[i]) {
 		i++
 	}
@@ -116,8 +110,8 @@ func digits(text string, i int) int {
 	return i
 }
 
-// digitsIn counts the digits that a word begins with.
-func digitsIn(w uint64) int {
+// allDigits reports whether each byte of a word is a digit.
+func allDigits(w uint64) bool {
 	w ^= '0' * lowBits
-	return bits.TrailingZeros64((w+(0x80-10)*lowBits|w)&highBits) / 8
+	return (w+(0x80-10)*lowBits|w)&highBits == 0
 }

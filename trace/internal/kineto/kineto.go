@@ -37,7 +37,7 @@ type reader struct {
 
 	// What a name means is worked out once.
 	categories map[string]*namespace
-	last       *namespace
+	recent     [2]*namespace // launches and their kernels alternate
 
 	otherDevice bool
 }
@@ -47,6 +47,7 @@ type namespace struct {
 	name string
 	category
 	meanings map[string]*meaning
+	last     *meaning
 }
 
 func (r *reader) Event(e *chrome.Event) {
@@ -65,12 +66,7 @@ func (r *reader) Event(e *chrome.Event) {
 	if !r.run.Losses.Admit(start, end) {
 		return
 	}
-	m := space.meanings[e.Name]
-	if m == nil {
-		name := strings.Clone(e.Name)
-		m = describe(name, space.category)
-		space.meanings[name] = m
-	}
+	m := space.meaning(e.Name)
 	lane, id := activity.Thread(e.Thread()), activity.ID{}
 	switch space.category {
 	case kernel, transfer:
@@ -89,13 +85,36 @@ func (r *reader) Event(e *chrome.Event) {
 }
 
 func (r *reader) namespace(category string) *namespace {
-	if r.last == nil || r.last.name != category {
-		if r.last = r.categories[category]; r.last == nil {
-			r.last = &namespace{strings.Clone(category), categories[category], map[string]*meaning{}}
-			r.categories[r.last.name] = r.last
+	for _, space := range r.recent {
+		if space != nil && space.name == category {
+			return space
 		}
 	}
-	return r.last
+	space := r.categories[category]
+	if space == nil {
+		space = &namespace{name: strings.Clone(category), category: categories[category], meanings: map[string]*meaning{}}
+		r.categories[space.name] = space
+	}
+	r.recent = [2]*namespace{space, r.recent[0]}
+	return space
+}
+
+// meaning first tries the name that followed the last one before, as steps repeat.
+func (space *namespace) meaning(name string) *meaning {
+	last := space.last
+	if last != nil && last.next != nil && last.next.name == name {
+		space.last = last.next
+		return space.last
+	}
+	m := space.meanings[name]
+	if m == nil {
+		m = describe(strings.Clone(name), space.category)
+		space.meanings[m.name] = m
+	}
+	if space.last = m; last != nil {
+		last.next = m
+	}
+	return m
 }
 
 // label completes m's label with what e's arguments say.

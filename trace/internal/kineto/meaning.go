@@ -38,13 +38,15 @@ var categories = map[string]category{
 // A meaning is what an event's category and name tell of it.
 type meaning struct {
 	activity.Class
+	name     string
+	next     *meaning // the last that came after it
 	label    model.Label
 	id       model.LabelID
 	byInputs map[string]model.LabelID // of a shaped op, by the JSON of its arguments
 }
 
 func describe(name string, c category) *meaning {
-	m := &meaning{label: model.Label{Name: name}}
+	m := &meaning{name: name, label: model.Label{Name: name}}
 	switch c {
 	case call:
 		m.Role = activity.API
