@@ -47,8 +47,11 @@ func (c cycle) runsToEnd() bool {
 // anchors returns symbols to cut seq at, one for each count, the rarest first:
 // what runs once a step is rarer than what runs once a layer.
 func anchors(seq []int) []int {
-	counts := make([]int, len(seq))
+	var counts []int
 	for _, symbol := range seq {
+		if symbol == len(counts) { // they are numbered as they appear
+			counts = append(counts, 0)
+		}
 		counts[symbol]++
 	}
 	var found []int

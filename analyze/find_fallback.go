@@ -19,7 +19,7 @@ type fallback struct {
 
 func (m *measured) fallback() fallback {
 	steps, f := m.explaining(), fallback{byOp: map[string]model.Time{}}
-	for _, s := range steps {
+	for _, s := range slices.Concat(bySheet(steps)...) { // in order of time, which is also that of memory
 		trips := s.roundTrips()
 		if len(trips) == 0 {
 			continue

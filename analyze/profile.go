@@ -1,7 +1,6 @@
 package analyze
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -80,7 +79,7 @@ func bySheet(steps []*step) (groups [][]*step) {
 		groups[index[s.sheet]] = append(groups[index[s.sheet]], s)
 	}
 	for _, group := range groups {
-		slices.SortStableFunc(group, func(a, b *step) int { return cmp.Compare(a.start, b.start) })
+		copy(group, sortedBy(group, func(s *step) model.Time { return s.start }))
 	}
 	return groups
 }

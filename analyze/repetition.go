@@ -45,12 +45,25 @@ func repeatedSteps(t *model.Timeline) []window {
 // repeatable returns the kernels of the busiest device or, with none, the
 // outermost ops of every thread.
 func repeatable(t *model.Timeline) (work []*model.Span) {
-	busy := map[int]model.Time{}
+	type load struct {
+		kernels int
+		time    model.Time
+	}
+	lanes := make([]load, len(t.Lanes))
 	for i := range t.Spans {
 		if s := &t.Spans[i]; s.Kind.IsKernel() {
-			busy[t.Lanes[s.Lane].Device] += s.End - s.Start
+			lanes[s.Lane].kernels++
+			lanes[s.Lane].time += s.End - s.Start
 		}
 	}
+	busy, kernels := map[int]model.Time{}, 0
+	for i, l := range lanes {
+		if l.kernels > 0 {
+			busy[t.Lanes[i].Device] += l.time
+			kernels += l.kernels
+		}
+	}
+	work = make([]*model.Span, 0, kernels)
 	var busiest int
 	if len(busy) > 0 {
 		busiest = slices.MaxFunc(slices.Sorted(maps.Keys(busy)), func(a, b int) int { return cmp.Compare(busy[a], busy[b]) })
@@ -58,8 +71,8 @@ func repeatable(t *model.Timeline) (work []*model.Span) {
 	openUntil := make([]model.Time, len(t.Lanes))
 	for i := range t.Spans {
 		s := &t.Spans[i]
-		isOp := (s.Kind == model.HostOp || s.Kind == model.Dispatch) && t.Labels[s.Label].Op != ""
-		if s.Kind.IsKernel() && t.Lanes[s.Lane].Device == busiest || len(busy) == 0 && isOp && s.End > openUntil[s.Lane] {
+		isOp := kernels == 0 && (s.Kind == model.HostOp || s.Kind == model.Dispatch) && t.Labels[s.Label].Op != ""
+		if s.Kind.IsKernel() && t.Lanes[s.Lane].Device == busiest || isOp && s.End > openUntil[s.Lane] {
 			work, openUntil[s.Lane] = append(work, s), s.End
 		}
 	}
@@ -68,8 +81,11 @@ func repeatable(t *model.Timeline) (work []*model.Span) {
 
 // symbols numbers the names of the work, in order of first appearance.
 func symbols(t *model.Timeline, work []*model.Span) []int {
-	ids := map[string]int{}
+	ids, byLabel := map[string]int{}, make([]int, len(t.Labels)) // the latter from 1
 	return each(work, func(s *model.Span) int {
+		if byLabel[s.Label] > 0 {
+			return byLabel[s.Label] - 1
+		}
 		name := t.Labels[s.Label].Op
 		if s.Kind.IsKernel() { // whose op is unknown if it was launched before the trace began
 			name = cmp.Or(t.Labels[s.Label].Name, name)
@@ -77,6 +93,7 @@ func symbols(t *model.Timeline, work []*model.Span) []int {
 		if _, ok := ids[name]; !ok {
 			ids[name] = len(ids)
 		}
+		byLabel[s.Label] = ids[name] + 1
 		return ids[name]
 	})
 }

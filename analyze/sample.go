@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/tracegap/tracegap/internal/model"
@@ -43,8 +44,20 @@ func tail(steps []*step) []*step {
 	return byLength(steps)[len(steps)-max(1, len(steps)/10):]
 }
 
-func byLength(steps []*step) []*step {
-	return slices.SortedStableFunc(slices.Values(steps), func(a, b *step) int { return cmp.Compare(a.length(), b.length()) })
+func byLength(steps []*step) []*step { return sortedBy(steps, (*step).length) }
+
+// sortedBy returns a copy of steps, by a time of theirs, with equals in their order.
+func sortedBy(steps []*step, time func(*step) model.Time) []*step {
+	// Sorting times with an index in their low bits is much faster, where they fit.
+	indexBits, keys := bits.Len(uint(len(steps))), make([]uint64, len(steps))
+	for i, s := range steps {
+		if bits.LeadingZeros64(uint64(time(s))) < indexBits {
+			return slices.SortedStableFunc(slices.Values(steps), func(a, b *step) int { return cmp.Compare(time(a), time(b)) })
+		}
+		keys[i] = uint64(time(s))<<indexBits | uint64(i)
+	}
+	slices.Sort(keys)
+	return each(keys, func(key uint64) *step { return steps[key&(1<<indexBits-1)] })
 }
 
 func meanLedger(steps []*step) ledger {

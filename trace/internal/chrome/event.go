@@ -29,6 +29,11 @@ type Event struct {
 type thread struct {
 	json           [2]string
 	pid, tid, name string
+
+	// The last answer of Lane.
+	device   int
+	lane     model.LaneID
+	interned bool
 }
 
 // threads interns threads by the JSON of their IDs.
@@ -92,6 +97,16 @@ func unquote(json string) string { return gjson.Parse(json).Str }
 
 // Thread names the lane that e is on.
 func (e *Event) Thread() string { return e.thread.name }
+
+// Lane returns the ID that intern gives e's thread, on a device or the host.
+// It remembers the answer, so a reader must always give the same function.
+func (e *Event) Lane(device int, intern func(model.Lane) model.LaneID) model.LaneID {
+	t := e.thread
+	if !t.interned || t.device != device {
+		t.device, t.lane, t.interned = device, intern(model.Lane{Name: t.name, Device: device}), true
+	}
+	return t.lane
+}
 
 // Arg returns the JSON of one member of Args, or "". It is far quicker than Args.Get.
 func (e *Event) Arg(key string) string {

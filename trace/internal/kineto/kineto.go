@@ -67,10 +67,10 @@ func (r *reader) Event(e *chrome.Event) {
 		return
 	}
 	m := space.meaning(e.Name)
-	lane, id := activity.Thread(e.Thread()), activity.ID{}
+	on, id := model.Host, activity.ID{}
 	switch space.category {
 	case kernel, transfer:
-		lane.Device = device(e)
+		on = device(e)
 		fallthrough
 	case call:
 		id.Correlation, _ = e.IntArg("correlation")
@@ -81,7 +81,7 @@ func (r *reader) Event(e *chrome.Event) {
 		}
 	default:
 	}
-	r.log.Put(m.Class, start, end, r.log.Lane(lane), r.label(m, e), id)
+	r.log.Put(m.Class, start, end, e.Lane(on, r.log.Lane), r.label(m, e), id)
 }
 
 func (r *reader) namespace(category string) *namespace {
