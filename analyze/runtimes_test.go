@@ -33,7 +33,8 @@ func TestRecordedRuntimes(t *testing.T) {
 
 	// ONNX Runtime spends under 4 ms outside its ops, so that is not where 31 ms go.
 	// TensorFlow's traced ops outlast its untraced calls, which makes it look so.
-	tt.Equal(t, "ResNet50", tt.Judged(storedGap(t, "python-beside-onnxruntime", "onnxruntime").Judgement), "slower: compute")
+	tt.Equal(t, "on a busy machine", tt.Judged(storedGap(t, "loaded-python", "loaded-onnxruntime").Judgement), "slower: compute")
+	tt.Equal(t, "on a quiet one", tt.Judged(storedGap(t, "python-beside-onnxruntime", "onnxruntime").Judgement), "faster: compute")
 
 	g := storedGap(t, "resnet18-onnxruntime", "resnet18-tvm")
 	tt.Equal(t, "untuned kernels", tt.Judged(g.Judgement), "slower: compute")

@@ -21,7 +21,7 @@ func main() {
 	flag.StringVar(&b.binary, "tracegap", "tracegap", "the binary to time")
 	flag.StringVar(&b.python, "python", "python3", "a Python with HolisticTraceAnalysis")
 	flag.StringVar(&b.dir, "keep", "", "keep the traces in this folder, and use those that are there")
-	flag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the median counts")
+	flag.IntVar(&b.runs, "runs", 3, "runs of each command, of which the median counts")
 	flag.Parse()
 	if err := b.main(flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
