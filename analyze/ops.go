@@ -84,16 +84,22 @@ func (m *measured) tailExcess(typicalOps []Op) *Excess {
 	return e
 }
 
+// An opKey has either an op's name, or the type that it is pooled under.
+type opKey struct{ name, opType string }
+
+func matchOp(name, opType string, otherSide map[string]bool) opKey {
+	if !otherSide[name] && opType != "" {
+		return opKey{opType: opType}
+	}
+	return opKey{name: name}
+}
+
 // diffOps matches ops that both sides ran by name, and pools the rest by type.
 func diffOps(a, b []Op, ranInA, ranInB map[string]bool) []OpGap {
-	type key struct{ name, opType string }
-	gaps := map[key]*OpGap{}
+	gaps := map[opKey]*OpGap{}
 	add := func(ops []Op, otherSide map[string]bool, sign time.Duration) {
 		for _, op := range ops {
-			k := key{name: op.Name}
-			if !otherSide[op.Name] && op.Type != "" {
-				k = key{opType: op.Type}
-			}
+			k := matchOp(op.Name, op.Type, otherSide)
 			g := gaps[k]
 			if g == nil {
 				g = &OpGap{Name: k.name, Buckets: map[string]time.Duration{}, Kernels: map[string]time.Duration{}}

@@ -129,7 +129,8 @@ type Finding struct {
 	// time. About one run, it follows "its": "timer stops before the result arrives".
 	Because string `json:"because"`
 
-	ops *[]OpGap // those that Saw names; a pointer, so that findings stay comparable
+	ops    *[]OpGap // those that Saw names; a pointer, so that findings stay comparable
+	pooled bool     // they are families, as across runtimes
 }
 
 // A Gap explains how run B differs from run A. Every difference is B minus A.

@@ -46,15 +46,20 @@ var opFamilies = []struct {
 	{"layout and padding", regexp.MustCompile(`(?i)transpose|reorder|layout|permute|reshape|squeeze|flatten|(?:^|_|::)pad(?:v2|_|$)`)},
 }
 
-// byFamily gives each op its family for a type, if it has one.
+// familyOf returns a type's family, or the type if it has none.
+func familyOf(opType string) string {
+	for _, family := range opFamilies {
+		if family.types.MatchString(opType) {
+			return family.name
+		}
+	}
+	return opType
+}
+
+// byFamily gives each op its family for a type.
 func byFamily(ops []Op) []Op {
 	return each(ops, func(op Op) Op {
-		for _, family := range opFamilies {
-			if family.types.MatchString(op.Type) {
-				op.Type = family.name
-				break
-			}
-		}
+		op.Type = familyOf(op.Type)
 		return op
 	})
 }
@@ -71,6 +76,19 @@ func (p pair) diffOps(a, b []Op) []OpGap {
 	return diffOps(a, b, p.a.opNames(), p.b.opNames())
 }
 
+// gapOf returns a function that finds an op of A among p.diffOps. It gives the
+// name of its OpGap or, if that has none, the type.
+func (p pair) gapOf() func(name, opType string) (gapName, pool string) {
+	if p.acrossRuntimes() {
+		return func(name, opType string) (string, string) { return cmp.Or(familyOf(opType), name), "" }
+	}
+	ranInB := p.b.opNames()
+	return func(name, opType string) (string, string) {
+		k := matchOp(name, opType, ranInB)
+		return k.name, k.opType
+	}
+}
+
 // slowerRuntime stands in for slowerKernels across runtimes, where an op that
 // only one side runs is one that the other has fused.
 func slowerRuntime(s side, ops []OpGap) *Finding {
@@ -84,6 +102,8 @@ func slowerRuntime(s side, ops []OpGap) *Finding {
 		Try:     cmp.Or(kernelAdvice[s.this.run.runtime()+" on "+s.this.Device], kernelAdvice[s.this.run.runtime()]),
 		Because: "ops take longer",
 		Saves:   &total,
+		ops:     new(slices.Clone(ops[:len(leaders)])),
+		pooled:  true,
 	}
 }
 

@@ -75,6 +75,9 @@ func fallbackSpans(m *measured, _ *Finding) detail.Subject {
 func namedOpSpans(_ *measured, f *Finding) detail.Subject {
 	return func(name string, l model.Label) bool {
 		return f.ops != nil && isAmong(name, computeKernel, computeCollective) && slices.ContainsFunc(*f.ops, func(op OpGap) bool {
+			if f.pooled {
+				return op.Name == cmp.Or(familyOf(l.Type), l.Op, l.Name)
+			}
 			return op.Name == "" && op.Type == l.Type || op.Name != "" && op.Name == cmp.Or(l.Op, l.Name)
 		})
 	}

@@ -69,7 +69,7 @@ func writePprof(w io.Writer, result any) error {
 	}
 	sides := []flame.Side{{Analysis: runs[0]}}
 	if g, ok := result.(*analyze.Gap); ok {
-		sides = []flame.Side{{Analysis: g.A, Base: true, Pools: pools(g, g.A)}, {Analysis: g.B, Pools: pools(g, g.B)}}
+		sides = []flame.Side{{Analysis: g.A, Base: true, Pools: pools(g.A, g.B)}, {Analysis: g.B, Pools: pools(g.B, g.A)}}
 	}
 	if step := runs[0].Step; step.Unresolved < 0 {
 		comments = append(comments, fmt.Sprintf("pprof's total and percentages ignore signs, so they count unresolved (%s) as positive: the wall time is %s, not %s.",
@@ -78,16 +78,12 @@ func writePprof(w io.Writer, result any) error {
 	return flame.Write(w, comments, sides...)
 }
 
-// pools names the pool that g puts each of a's unmatched ops in.
-func pools(g *analyze.Gap, a *analyze.Analysis) map[string]string {
-	matched := map[string]bool{}
-	for _, op := range g.Ops {
-		matched[op.Name] = true
-	}
-	names := map[string]string{}
+// pools names the pool that a's diff with other puts each of its ops in, if it does.
+func pools(a, other *analyze.Analysis) map[string]string {
+	names, gapOf := map[string]string{}, detail.Of(a).GapOf(other)
 	for _, op := range a.Ops {
-		if !matched[op.Name] {
-			names[op.Name] = opName("", op.Type)
+		if name, pool := gapOf(op.Name, op.Type); name != op.Name {
+			names[op.Name] = opName(name, pool)
 		}
 	}
 	return names

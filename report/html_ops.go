@@ -89,16 +89,14 @@ func (r *htmlRun) classesByOp(other *htmlRun) map[opKey][]int {
 	if r.timeline == nil {
 		return nil
 	}
-	var matched map[string]bool
+	gapOf := func(name, _ string) (string, string) { return name, "" }
 	if other != nil && other.detail != nil {
-		matched = other.detail.OpNames()
+		gapOf = r.detail.GapOf(other.Analysis)
 	}
 	classes := map[opKey][]int{}
 	for i, c := range r.timeline.Classes {
-		key := opKey{name: cmp.Or(c.Label.Op, c.Label.Name)}
-		if matched != nil && !matched[key.name] && c.Label.Type != "" {
-			key = opKey{pool: c.Label.Type}
-		}
+		var key opKey
+		key.name, key.pool = gapOf(cmp.Or(c.Label.Op, c.Label.Name), c.Label.Type)
 		classes[key] = append(classes[key], i)
 	}
 	return classes

@@ -86,6 +86,15 @@ func TestHTMLSaysWhatTextSays(t *testing.T) {
 	checkSays(t, page, "version.java ≠ differs none 17.", "version.tensorflow 2.18.0 2.18.0", "which is not a wall time")
 }
 
+func TestHTMLFindsSpansAcrossRuntimes(t *testing.T) {
+	page := render(t, report.HTML, tt.Diff(t, bundle(t, "resnet18-onnxruntime"), bundle(t, "resnet18-tvm")))
+	for _, button := range []string{`data-name="slower-kernels" data-a="\d[^>]* data-b="\d`, `data-a="\d[^>]* data-b="\d[^>]*>convolution<`} {
+		if !regexp.MustCompile(button).Match(page) {
+			t.Errorf("no button matches %s", button)
+		}
+	}
+}
+
 func TestHTMLIsTheSameEachTime(t *testing.T) {
 	if !bytes.Equal(render(t, report.HTML, threeRuns(t)), render(t, report.HTML, threeRuns(t))) {
 		t.Error("two pages of one comparison differ")

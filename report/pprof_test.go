@@ -68,6 +68,18 @@ func TestPprofMatchesOpsAsTheDiffDoes(t *testing.T) {
 	})
 }
 
+func TestPprofPoolsOpsAcrossRuntimes(t *testing.T) {
+	g := tt.Diff(t, bundle(t, "resnet18-python"), bundle(t, "resnet18-onnxruntime"))
+	totals := stacks(t, g)
+	for _, op := range g.Ops {
+		stack, want := "compute > compute.kernel > "+op.Name, op.Buckets["compute"]
+		// The table rounds each op in a pool, and the profile their running total.
+		if got := totals[stack] + totals["A "+stack]; (got - want).Abs() > µs {
+			t.Errorf("%s is %v in the profile, and %v in the diff", op.Name, got, want)
+		}
+	}
+}
+
 func TestPprofAddsUp(t *testing.T) {
 	check := func(t *testing.T, a *analyze.Analysis) {
 		rows := tt.Micros{}

@@ -30,8 +30,9 @@ type Run struct {
 	// RowOf returns the Detail that a kind of span claims in this run. That is
 	// empty if it claims no time, or only time that is unresolved.
 	RowOf func(model.Kind) string
-	// OpNames returns the name of every op that ran, hidden or not.
-	OpNames func() map[string]bool
+	// GapOf returns a function that finds one of this run's ops in its diff with an
+	// *analyze.Analysis. That gives the name of the op's row or, if it has none, its type.
+	GapOf func(other any) func(name, opType string) (gapName, pool string)
 }
 
 // A Subject picks out spans and pieces, by their Detail and their label.

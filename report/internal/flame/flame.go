@@ -117,7 +117,7 @@ func exposed(run *detail.Run) map[string]map[part]time.Duration {
 // name, so each has its whole path, and none has the name of a row.
 func (s Side) frames(p part) (frames []string) {
 	if pool, ok := s.Pools[p.op]; ok {
-		return []string{pool}
+		p = part{op: pool}
 	}
 	for i, c := range p.op {
 		if !p.scoped || len(frames) == maxScopes || c == ' ' { // after a space comes a description
