@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -55,10 +56,24 @@ func writeReport[R report.Result](cmd *cobra.Command, o *outputFlags, result R) 
 }
 
 func (o *outputFlags) write(cmd *cobra.Command, write func(io.Writer) error) error {
+	fill := func(w io.Writer) error { return write(interruptible{cmd.Context(), w}) }
 	if o.toFile() {
-		return atomicfile.Write(o.path, write)
+		return atomicfile.Write(o.path, fill)
 	}
-	return write(cmd.OutOrStdout())
+	return fill(cmd.OutOrStdout())
+}
+
+// An interruptible writer fails after Ctrl-C, so that the old file stays.
+type interruptible struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (i interruptible) Write(p []byte) (int, error) {
+	if err := i.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return i.w.Write(p)
 }
 
 func isTerminal(w io.Writer) bool {
