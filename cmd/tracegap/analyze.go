@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,8 +39,8 @@ func (f *analysisFlags) registerSteps(cmd *cobra.Command) {
 }
 
 func (f *analysisFlags) validate(cmd *cobra.Command, args []string) (err error) {
-	if len(args) == 2 && args[0] == stdinPath && args[1] == stdinPath {
-		return errors.New("only one of A and B can be -, standard input")
+	if i := slices.Index(args, stdinPath); i >= 0 && slices.Contains(args[i+1:], stdinPath) {
+		return errors.New("only one input can be -, standard input")
 	}
 	if f.step != "" {
 		if f.options.Step, err = regexp.Compile(f.step); err != nil {
@@ -97,7 +98,7 @@ func diffCommand() *cobra.Command {
 			if via != "" {
 				session, err := analyzeFile(cmd, via, analyze.Options{})
 				if err == nil {
-					err = cmp.Or(refuseOverwrite(flags.output.path, []string{via}), gap.Through(session))
+					err = gap.Through(session)
 				}
 				if err != nil {
 					return err
@@ -107,6 +108,7 @@ func diffCommand() *cobra.Command {
 		}),
 	}
 	flags.register(cmd)
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error { return flags.validate(cmd, append(args[:2:2], via)) }
 	flags.output.registerGate(cmd)
 	cmd.Flags().Var(latency{&walls[0]}, "wall-a", "as --wall, for A alone")
 	cmd.Flags().Var(latency{&walls[1]}, "wall-b", "as --wall, for B alone")
