@@ -236,12 +236,14 @@ func TestUnusualTimesAreKept(t *testing.T) {
 		events [][2]int64 // start and duration
 		wall   float64
 	}{
-		"a long load from zero":     {[][2]int64{{0, 70e6}, {70e6, 10}, {70e6 + 10, 10}}, 70e6 + 20},
-		"a clock that crosses zero": {[][2]int64{{-200, 100}, {-100, 100}, {5, 100}, {105, 100}, {205, 100}}, 505},
-		"a negative clock":          {[][2]int64{{-9000, 100}, {-100, 50}}, 8950},
-		"a pause of hours":          {[][2]int64{{1000, 10}, {1010, 10}, {9e9, 10}}, 9e9 - 990},
-		"hours of work":             {[][2]int64{{1000, 9e9}, {1000, 10}, {8e9, 10}}, 9e9},
-		"one span of hours":         {[][2]int64{{1000, 9e9}}, 9e9},
+		"a long load from zero":                {[][2]int64{{0, 70e6}, {70e6, 10}, {70e6 + 10, 10}}, 70e6 + 20},
+		"a clock that crosses zero":            {[][2]int64{{-200, 100}, {-100, 100}, {5, 100}, {105, 100}, {205, 100}}, 505},
+		"a load from zero, a wait, and a call": {[][2]int64{{0, 5e5}, {5e6, 1000}, {5001000, 1000}}, 5002000},
+		"even pauses across zero":              {[][2]int64{{-1000, 100}, {0, 100}, {1000, 100}, {1100, 100}, {1200, 100}}, 2300},
+		"a negative clock":                     {[][2]int64{{-9000, 100}, {-100, 50}}, 8950},
+		"a pause of hours":                     {[][2]int64{{1000, 10}, {1010, 10}, {9e9, 10}}, 9e9 - 990},
+		"hours of work":                        {[][2]int64{{1000, 9e9}, {1000, 10}, {8e9, 10}}, 9e9},
+		"one span of hours":                    {[][2]int64{{1000, 9e9}}, 9e9},
 	} {
 		text := "["
 		for _, e := range c.events {

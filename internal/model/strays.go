@@ -10,6 +10,9 @@ const (
 	// microseconds that has wrapped at 32 bits is longer.
 	LongSpan = 3600 * Second
 
+	// minUptime is less than a clock that counts from boot reads when a model runs.
+	minUptime = 60 * Second
+
 	// No copy moves more bytes, and no op does more arithmetic.
 	maxBytes = 1 << 44
 	maxFLOPs = 1e16
@@ -49,14 +52,18 @@ func strays(spans []Span) (test func(Span) bool, possible bool) {
 	hasHost := slices.ContainsFunc(near, func(s Span) bool { return !s.Kind.OnDevice() })
 	apart := func(s Span) bool {
 		gap := first - s.End
-		if s.Start == 0 && (!s.Kind.OnDevice() || !hasHost) { // the first event may well be at zero, but work follows its launch
+		switch { // the first event may well be at zero, but work follows its launch
+		case s.Start != 0:
+		case !s.Kind.OnDevice() && s.End > 0:
+			return gap > max(minUptime, 10*length)
+		case !s.Kind.OnDevice() || !hasHost:
 			return gap > max(Second, 10*length)
 		}
 		return gap > max(Millisecond/2, length/10, 2*pause)
 	}
 	for _, s := range slices.Backward(near[:early]) {
 		if !apart(s) {
-			first = s.Start
+			first, pause = s.Start, max(pause, first-s.End)
 		}
 	}
 	return func(s Span) bool {
