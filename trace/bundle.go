@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/tracegap/tracegap/internal/bundle"
 	"github.com/tracegap/tracegap/internal/model"
@@ -31,7 +32,9 @@ func readBundle(ctx context.Context, z *zip.Reader, run *model.Run) (err error) 
 // readEntry adds the timeline of one traced iteration to run.
 func readEntry(ctx context.Context, z *zip.Reader, name string, run *model.Run) error {
 	f, err := z.Open(name)
-	if err != nil {
+	if errors.Is(err, fs.ErrInvalid) {
+		return errors.New("no entry of a bundle may have such a name")
+	} else if err != nil {
 		return plain.Cause(err)
 	}
 	defer f.Close()

@@ -229,6 +229,11 @@ func TestOneEntryCountsEachTimeThatItIsNamed(t *testing.T) {
 	wantError(t, readWith(t, o, naming(50)), "--max size=N")
 }
 
+func TestEntryNamesCannotBreakAnError(t *testing.T) {
+	data := zipOf(t, fstest.MapFS{"a\nb\x1b": {Data: []byte(`[{"ph": "X",,}]`)}})
+	wantError(t, readError(t, data), `a\nb\x1b: invalid JSON`)
+}
+
 func TestEntryNamesAreNeverPaths(t *testing.T) {
 	raw := samples(t)["binary"]
 	outside := tt.TempFile(t, "outside.pb", raw)

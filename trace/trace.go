@@ -77,10 +77,16 @@ func (o Options) open(ctx context.Context, name string, fill func(*model.Run, *t
 		limit.Depth: o.MaxDepth, limit.Entries: o.MaxEntries, limit.Spans: o.MaxSpans,
 	}}}
 	if err := fill(run, &tally{report: o.Progress}); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, cmp.Or(ctx.Err(), err))
+		return nil, oneLine{fmt.Errorf("%s: %w", name, cmp.Or(ctx.Err(), err))}
 	}
 	return model.Wrap(run), nil
 }
+
+// oneLine escapes an error, which may quote names from the input.
+type oneLine struct{ error }
+
+func (e oneLine) Error() string { return plain.Line(e.error.Error()) }
+func (e oneLine) Unwrap() error { return e.error }
 
 // A tally adds up what is read of an input's files.
 type tally struct {
