@@ -84,6 +84,8 @@ func because(g *analyze.Gap, j analyze.Judgement, gap *analyze.Ledger) string {
 	switch {
 	case j.CauseClear:
 		return ", and the cause is " + what + "."
+	case cause != overhead && gap.Unresolved < 0 == (gap.Wall < 0) && gap.Unresolved.Abs() > value(gap, cause).Abs():
+		return fmt.Sprintf(". The cause is not settled: it may be %s, but %s is unresolved.", what, units.SignedTime(gap.Unresolved))
 	case g.Intervals == nil:
 		return ", and what moved most is " + what + "."
 	}

@@ -80,6 +80,13 @@ func TestAnswer(t *testing.T) {
 	}
 }
 
+// Across runtimes, compute can be the cause though unresolved time moved further.
+func TestAnswerDoesNotHideALargerUnresolvedGap(t *testing.T) {
+	g := diff(t, steady(10, 2000, 0), steady(10, 3000, 0))
+	g.Step.Buckets["compute"], g.Step.Unresolved, g.CauseClear = 300*µs, 700*µs, false
+	checkSays(t, strings.Join(strings.Fields(text(t, g)), " "), "not settled: it may be compute (+300 µs), but +700 µs is unresolved.")
+}
+
 func TestTable(t *testing.T) {
 	lines := strings.Split(text(t, diff(t, steady(10, 2000, 1000), steady(10, 4000, 500))), "\n")
 	for _, want := range []string{
