@@ -21,11 +21,10 @@ SETTLING_RUNS = 3
 class OnnxRunner(Runner):
     def load(self, model: str, *settings: str) -> None:
         self.model, self.threads = model, int(settings[0])
-        self.providers = [CPU]
-        if CUDA in ort.get_available_providers():
-            self.providers.insert(0, CUDA)
-            if hasattr(ort, "preload_dlls"):  # from 1.21
-                ort.preload_dlls()
+        # Where CUDA's provider is a plug-in, it is listed only once its libraries load.
+        if hasattr(ort, "preload_dlls"):  # from 1.21
+            ort.preload_dlls()
+        self.providers = [CUDA, CPU] if CUDA in ort.get_available_providers() else [CPU]
         self.open_session()
         reply("version", "onnxruntime", ort.__version__)
 

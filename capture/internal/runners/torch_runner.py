@@ -93,7 +93,11 @@ class TorchRunner(Runner):
         return self.graph_output
 
     def read(self, results: Any) -> list[Array]:
-        return [results.cpu().numpy()]  # the copy waits for the stream's kernels
+        # The copy would wait too, but then every gap between the kernels that are
+        # still queued would lie inside a copy call, and count as memcpy.
+        if self.on_gpu:
+            torch.cuda.synchronize()
+        return [results.cpu().numpy()]
 
     def span(self, name: str) -> AbstractContextManager[object]:
         if not self.tracing:
