@@ -103,11 +103,11 @@ def faults(plant: Plant, diff: dict[str, Any]) -> Iterator[str]:
         yield "the outputs differ"
 
 
-def ready(tracegap: str, flags: list[str]) -> set[str]:
-    """Return what `tracegap doctor` finds."""
+def lacking(tracegap: str, flags: list[str]) -> dict[str, str]:
+    """Return what `tracegap doctor` misses, and why."""
     out = subprocess.check_output([tracegap, "doctor", *flags], text=True)
-    rows = (line.split() for line in out.splitlines())
-    return {row[0] for row in rows if row[1:2] == ["ok"]}
+    rows = (line.split(maxsplit=2) for line in out.splitlines())
+    return {row[0]: row[2] for row in rows if row[1:2] == ["missing"]}
 
 
 def check(plant: Plant, compare: list[str]) -> bool:
@@ -139,17 +139,17 @@ def main() -> int:
     choices = [["--python", args.python or sys.executable]]
     if not args.python:
         choices.insert(0, [])
-    found = [(flags, ready(args.tracegap, flags)) for flags in choices]
-    if "gpu" not in found[0][1] and not args.cpu:
+    found = [(flags, lacking(args.tracegap, flags)) for flags in choices]
+    if "gpu" in found[0][1] and not args.cpu:
         sys.exit("gpu-check: nvidia-smi finds no GPU, so nothing was checked")
 
     compare = [args.tracegap, "compare", "--model=resnet18", "--format=json"]
     compare += passed_on if args.cpu else [*passed_on, "--require-gpu"]
     results = []
     for runtime in ("python-eager", "torch"):
-        flags = next((flags for flags, has in found if runtime in has), None)
+        flags = next((flags for flags, lacks in found if runtime not in lacks), None)
         if flags is None:
-            print(f"skip {runtime}: not installed", flush=True)
+            print(f"skip {runtime}: {found[-1][1][runtime]}", flush=True)
             continue
         for plant in plants(runtime, gpu=not args.cpu):
             if args.only in plant.name:
