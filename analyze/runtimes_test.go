@@ -3,6 +3,7 @@ package analyze_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/tracegap/tracegap/analyze"
 	"github.com/tracegap/tracegap/internal/bundle"
@@ -99,6 +100,10 @@ func TestRuntimesOnAGPU(t *testing.T) {
 	g = tt.Diff(t, torch, steady(t, "onnxruntime", "1", nodes, 1000, 30000))
 	tt.Equal(t, "a gap of more than a step", tt.Judged(g.Judgement), "slower: unresolved")
 	wantIDs(t, g.Findings, "no different-environment")
+
+	g = tt.Diff(t, steady(t, "onnxruntime", "1", nodes, 1000, 12000), steady(t, "onnxruntime", "1", nodes, 1000, 30000))
+	tt.Equal(t, "nodes on both sides", tt.Judged(g.Judgement), "slower: unresolved")
+	tt.Equal(t, "the wait for the GPU", g.B.Step.Unresolved, 29*time.Millisecond)
 
 	g = tt.Diff(t, torch, steady(t, "torch", "3", kernels, 9000, 10000))
 	wantFinding(t, g.Findings, "different-environment", "PyTorch versions differ: 2 in A, 3 in B")
