@@ -33,7 +33,11 @@ func tensorConversion(m *measured, l *ledger) *Finding {
 	if m.inferred() {
 		f.Saw = fmt.Sprintf("In a step of %s, an estimated %s passes between allocating the input and feeding it.",
 			units.Time(l.wall()), units.Time(l[hostPrepare]))
-		f.Suspected = m.inputsComeEarly()
+		f.Cause += " Any wait in that time, as for a file or a request, looks the same."
+		if f.Suspected = m.inputsComeEarly(); f.Suspected {
+			f.Saw = fmt.Sprintf("In a step of %s, %s passes between the end of another call and this one, whose input is already allocated. "+
+				"With several threads, filling it may take longer.", units.Time(l.wall()), units.Time(l[hostPrepare]))
+		}
 	}
 	return f
 }

@@ -122,17 +122,28 @@ func (m *measured) standIns(traced []bundle.Iteration) (calls []bundle.Iteration
 }
 
 // unseenBy returns what m's typical step holds that the other side's cannot,
-// and that may therefore be missing from it: reading results, and the part of
-// a binding's call that lies around TF_SessionRun.
+// and that may therefore be missing from it: building inputs before their tensors
+// exist, reading results, and the part of a binding's call that lies around TF_SessionRun.
 func (m *measured) unseenBy(other *measured) (l ledger) {
-	if !other.inferred() || m.Capture == nil || m.inferred() {
+	if !other.inferred() || m.Capture == nil || m.inferred() && !other.fillsUnseen() {
 		return l
 	}
 	mine, theirs := m.ledger(typical), other.ledger(typical)
-	l[hostFetch] = mine[hostFetch]
-	// What passes outside the traces of both is as much the recording's.
-	l[unresolved] = min(max(0, mine.unresolved()-theirs.unresolved()), maxBindingTime)
+	l[hostPrepare] = max(0, mine[hostPrepare]-theirs[hostPrepare])
+	if between := other.betweenCalls(); between != nil {
+		l[hostPrepare] = min(l[hostPrepare], model.Time(*between))
+	}
+	if !m.inferred() {
+		l[hostFetch] = mine[hostFetch]
+		// What passes outside the traces of both is as much the recording's.
+		l[unresolved] = min(max(0, mine.unresolved()-theirs.unresolved()), maxBindingTime)
+	}
 	return l
+}
+
+// fillsUnseen reports whether most inputs were filled out of the recording's sight.
+func (m *measured) fillsUnseen() bool {
+	return m.inferred() && 2*m.countSteps(func(it *bundle.Iteration) bool { return it.ReusedInput }) > len(m.steps)
 }
 
 // maxBindingTime is more than Python or Java spends around one TF_SessionRun.

@@ -49,6 +49,9 @@ func (m *measured) recordingRemarks(warnings, notes *remarkList) {
 	case role == bundle.Traced:
 		warnings.add(true, "No untraced call followed the warm-up, so these times are those of the traces: they include tracing, "+
 			"and leave out the call's own overhead. Record more calls, and trace fewer of them (--every).")
+	case len(calls)-failed == 1 && m.likeSessions() > 1:
+		warnings.add(true, "The program opens a new session for each such call (%d or more), so each also does a first call's set-up. "+
+			"Keep one session, and call it again.", m.likeSessions())
 	case len(calls)-failed == 1:
 		warnings.add(true, "The program made one such call, and a first call also does the set-up. Record a loop of calls.")
 	case role != bundle.Timed:
@@ -72,15 +75,27 @@ func (m *measured) recordingRemarks(warnings, notes *remarkList) {
 	notes.add(selfTraced > 0, "The program traced %s itself; those are not among the timed ones.", units.Count(selfTraced, "call"))
 	notes.add(m.inferred(), "A step runs from the allocation of its first new input, or the end of the previous call if later, until "+
 		"TF_SessionRun returns. So host.prepare is an estimate, and reading and freeing the results are not recorded.")
-	notes.add(m.inputsComeEarly(), "The inputs are allocated ahead, so host.prepare holds whatever the program does between calls.")
-	notes.add(m.inferred() && 2*m.countSteps(func(it *bundle.Iteration) bool { return it.ReusedInput }) > len(m.steps),
-		"The program reuses its input tensors, so any time spent refilling them is between the steps, not in host.prepare.")
+	notes.add(m.inputsComeEarly(), "The inputs are allocated ahead, or while other threads call. So host.prepare is the time since "+
+		"any call ended, which may be more or less than filling them takes.")
+	notes.add(m.fillsUnseen(), "The program reuses its input tensors, or makes them from buffers of its own. So the time spent "+
+		"filling them is between the steps, not in host.prepare.")
 	notes.add(len(m.traced) > 0 && m.steps[0].iteration.Role == bundle.Timed,
 		"Tracing can leave a process slower, and the timed calls follow traced ones. To check, record again with --limit 0.")
 	if r.Marked {
 		fields := strings.NewReplacer("--skip", "Sampling.Skip", "--every", "Sampling.Every", "--limit", "Sampling.Limit")
 		*warnings, *notes = each(*warnings, fields.Replace), each(*notes, fields.Replace)
 	}
+}
+
+// likeSessions counts the sessions of the process that made just one call like the shown group's.
+func (m *measured) likeSessions() (n int) {
+	shown := m.group()
+	for _, g := range m.recording().Groups {
+		if g.Session = shown.Session; g.Calls == 1 && g.Model == shown.Model && describeGroup(&g) == describeGroup(shown) {
+			n++
+		}
+	}
+	return n
 }
 
 // groupsNote names the group that is shown, and the others.
@@ -108,17 +123,30 @@ func (m *measured) groupsNote() string {
 func (p pair) recordingRemarks(g *Gap, warnings, notes *remarkList) {
 	notes.add(true, "A recording is of one process, so its interval comes from blocks of consecutive calls. Variation from run to run "+
 		"is unmeasured, and any change in the machine between the two runs counts as part of the gap.")
-	if p.a.inferred() == p.b.inferred() {
-		return
+	notes.add(p.a.Capture.Model.SHA256 == "" || p.b.Capture.Model.SHA256 == "",
+		"A recording does not know its model's file, so only inputs and ops were checked to be alike.")
+	for _, s := range []struct {
+		name, otherName string
+		this, other     *Analysis
+		slower          bool
+	}{{"A", "B", g.A, g.B, g.Verdict == Faster}, {"B", "A", g.B, g.A, g.Verdict == Slower}} {
+		unseen, gap := s.other.run.unseenBy(s.this.run), model.Time(g.Step.Wall.Abs())
+		list := notes
+		if share(unseen.wall(), gap) > minBearing {
+			list = warnings
+		}
+		list.add(unseen.wall() > 0, "%s's step includes up to %s of work that %s's recording may not see: filling inputs, reading results, "+
+			"or the language's own work around the call. So %[3]s may be that much slower than it looks. The intervals allow for it.",
+			s.otherName, units.Time(unseen.wall()), s.name)
+
+		// Where both sides have time between steps, the remarks on any pair compare it.
+		if between := s.this.Between; between != nil && s.other.Between == nil && s.this.run.inferred() && !s.slower {
+			warnings.add(share(model.Time(*between), model.Time(s.this.Step.Wall)) > minBetween && model.Time(*between) > gap,
+				"%s spends %s between steps, outside the ledger. If it builds its inputs or reads its results then, it is slower than it looks.",
+				s.name, units.Time(*between))
+		}
 	}
-	whole, part, unseen := "A", "B", p.a.unseenBy(p.b)
-	if p.a.inferred() {
-		whole, part, unseen = "B", "A", p.b.unseenBy(p.a)
-	}
-	list := notes
-	if share(unseen.wall(), model.Time(g.Step.Wall.Abs())) > minBearing {
-		list = warnings
-	}
-	list.add(true, "%s's step includes reading the results and its language's own work around the call, up to %s. %s's recording "+
-		"cannot see those, so it may be that much slower than it looks. The intervals allow for it.", whole, units.Time(unseen.wall()), part)
 }
+
+// minBetween is the share of a step from which the time between steps is worth a warning.
+const minBetween = 0.10

@@ -76,6 +76,9 @@ func TestRecordingIsNotCreditedWithWhatItCannotSee(t *testing.T) {
 		if g.Step.Wall.Abs() != 500*time.Microsecond || g.Verdict != analyze.Unclear || len(g.Findings) > 0 {
 			t.Errorf("a gap of %v is %s, with %+v", g.Step.Wall, g.Verdict, g.Findings)
 		}
+		if !strings.Contains(fmt.Sprint(g.Notes), "does not know its model") {
+			t.Errorf("notes %q", g.Notes)
+		}
 		if !strings.Contains(fmt.Sprint(g.Warnings), "up to 500 µs") || strings.Contains(*g.Narrow, "compare") {
 			t.Errorf("warnings %q, narrow %q", g.Warnings, *g.Narrow)
 		}
@@ -87,6 +90,49 @@ func TestRecordingIsNotCreditedWithWhatItCannotSee(t *testing.T) {
 	if g.Verdict != analyze.Slower || len(g.Findings) != 1 || g.Findings[0].ID != "tensor-conversion" {
 		t.Errorf("%s, with %+v", g.Verdict, g.Findings)
 	}
+}
+
+// paced is a recording whose timed calls take prepare µs and 1 ms, with between µs from one to the next.
+func paced(t *testing.T, prepare, between float64, reused bool) *analyze.Analysis {
+	c := tt.NewCapture("").Untraced(bundle.Timed, 0, 40, prepare, 1000, 0, 0)
+	for i := range c.Iterations {
+		it := &c.Iterations[i]
+		it.Start, it.ReusedInput = int64(i)*(it.Latency()+int64(between*1000)), reused
+	}
+	return analyzeCapture(t, asRecording(withTraces(c)))
+}
+
+// Nor does it see an input that is filled before its tensor is made, or refilled.
+func TestRecordingIsNotCreditedWithUnseenFilling(t *testing.T) {
+	runner := analyzeCapture(t, withTraces(tt.NewCapture("python").Untraced(bundle.Timed, 0, 40, 3000, 1000, 0, 0)))
+	for _, c := range []struct {
+		name       string
+		a, b       *analyze.Analysis
+		want, warn string
+	}{
+		{"filled before the tensor", runner, paced(t, 0, 3000, false), "unclear", "up to 3.00 ms of work that B's recording may not see"},
+		{"no time to fill it in", runner, paced(t, 0, 10, true), "faster: host", ""},
+		{"refilled slowly", runner, paced(t, 0, 20_000, true), "unclear", "B spends 20.0 ms between steps"},
+		{"two recordings, one refilled", paced(t, 0, 3000, true), paced(t, 3000, 0, false), "unclear", "A's recording may not see"},
+		{"two recordings that see the filling", paced(t, 100, 5000, false), paced(t, 3000, 5000, false), "slower: host", ""},
+	} {
+		g := analyze.Diff(c.a, c.b)
+		tt.Equal(t, c.name, tt.Judged(g.Judgement), c.want)
+		if warnings := strings.Join(g.Warnings, " "); !strings.Contains(warnings, c.warn) || c.warn == "" && warnings != "" {
+			t.Errorf("%s: warnings %q", c.name, warnings)
+		}
+		if c.want == "unclear" {
+			wantIDs(t, g.Findings, "no tensor-conversion")
+		}
+	}
+}
+
+func TestClippedPrepareIsNotCalledTheTimeToFill(t *testing.T) {
+	c := tt.NewCapture("").Untraced(bundle.Timed, 0, 40, 3000, 1000, 0, 0)
+	for i := range c.Iterations {
+		c.Iterations[i].EarlyInput = true
+	}
+	wantFinding(t, analyzeCapture(t, asRecording(withTraces(c))).Findings, "tensor-conversion? 3000", "filling it may take longer")
 }
 
 func TestRecordingWithEveryCallTraced(t *testing.T) {

@@ -150,6 +150,19 @@ func TestRecordCalls(t *testing.T) {
 		wantText(t, "allocated ahead", analysisOfRecording(t, path).Notes...)
 	})
 
+	run("inputs filled out of sight", func(t *testing.T) {
+		for scenario, want := range map[string]bool{"wrap": true, "loop": false} {
+			path, _ := recordWell(t, client, scenario, "20")
+			notes := strings.Join(analysisOfRecording(t, path).Notes, " ")
+			tt.Equal(t, scenario, strings.Contains(notes, "buffers of its own"), want)
+		}
+	})
+
+	run("a session for each call", func(t *testing.T) {
+		path, _ := recordWell(t, client, "sessions", "12")
+		wantText(t, "a new session for each such call (12 or more)", analysisOfRecording(t, path).Warnings...)
+	})
+
 	run("many shapes", func(t *testing.T) {
 		path, _ := recordWell(t, client, "shapes", "100")
 		a := analysisOfRecording(t, path)

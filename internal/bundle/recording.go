@@ -57,7 +57,8 @@ type Observed struct {
 	SelfTraced bool `json:"self_traced,omitempty"` // the program asked for a trace itself
 
 	// EarlyInput is set when an input was allocated before the previous call
-	// ended, and ReusedInput when the call fed tensors but no new one.
+	// ended. ReusedInput is set when all were filled out of sight: each had been
+	// fed or fetched before, or was made from a buffer of the program's own.
 	EarlyInput  bool `json:"early_input,omitempty"`
 	ReusedInput bool `json:"reused_input,omitempty"`
 

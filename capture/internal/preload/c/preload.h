@@ -125,9 +125,15 @@ void note_process(const char *language, const char *version);
 
 // tensors.c. All need the lock.
 
-void tensor_add(const TF_Tensor *, int64_t allocated);
+// A birth is how a tensor came to be. It is all zeros for a result, and once the tensor has been fed.
+struct birth {
+  int64_t when : 63;
+  bool empty : 1;  // the program had yet to fill it
+};
+
+void tensor_add(const TF_Tensor *, struct birth);
 bool tensor_remove(const TF_Tensor *);
-int64_t tensor_feed(const TF_Tensor *);
+struct birth tensor_feed(const TF_Tensor *);
 int64_t tensors_live(void);
 
 // record.c

@@ -51,22 +51,22 @@ __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock
 
 // Tensors.
 
-static TF_Tensor *allocated(TF_Tensor *tensor, int64_t when) {
+static TF_Tensor *allocated(TF_Tensor *tensor, struct birth birth) {
   lock();
-  tensor_add(tensor, when);
+  tensor_add(tensor, birth);
   unlock();
   return tensor;
 }
 
 TF_Tensor *TF_AllocateTensor(int type, const int64_t *dims, int ndims, size_t length) {
-  int64_t when = now();
-  return allocated(REAL(TF_AllocateTensor)(type, dims, ndims, length), when);
+  struct birth birth = {.when = now(), .empty = true};
+  return allocated(REAL(TF_AllocateTensor)(type, dims, ndims, length), birth);
 }
 
 TF_Tensor *TF_NewTensor(int type, const int64_t *dims, int ndims, void *data, size_t length,
                         void (*deallocator)(void *, size_t, void *), void *arg) {
-  int64_t when = now();
-  return allocated(REAL(TF_NewTensor)(type, dims, ndims, data, length, deallocator, arg), when);
+  struct birth birth = {.when = now()};
+  return allocated(REAL(TF_NewTensor)(type, dims, ndims, data, length, deallocator, arg), birth);
 }
 
 // on_collector reports whether this is the thread on which JavaCPP frees what
@@ -194,14 +194,14 @@ void groups_retire(const TF_Session *session) {
 // time_feeds sets how long the call's inputs took to prepare.
 static void time_feeds(const struct request *r, int64_t entered, struct call *call) {
   int64_t first = INT64_MAX;
+  bool filled = false;  // in our sight
   for (int i = 0; i < r->ninputs; i++) {
-    int64_t when = tensor_feed(r->feeds[i]);
-    if (when && when < first) first = when;
+    struct birth birth = tensor_feed(r->feeds[i]);
+    if (birth.when && birth.when < first) first = birth.when;
+    filled |= birth.empty;
   }
-  if (first == INT64_MAX) {
-    if (r->ninputs > 0) call->flags |= CALL_REUSED_INPUT;
-    return;
-  }
+  if (r->ninputs > 0 && !filled) call->flags |= CALL_REUSED_INPUT;
+  if (first == INT64_MAX) return;
   if (first < last_end) {
     first = last_end;
     call->flags |= CALL_EARLY_INPUT;
@@ -234,7 +234,7 @@ static struct group *begin(const struct request *r, bool traceable, int64_t ente
 
 static void finish(const struct request *r, TF_Tensor **results, struct group *group, struct call *call) {
   bool failed = call->flags & CALL_FAILED;
-  for (int i = 0; i < r->noutputs && !failed; i++) tensor_add(results[i], 0);
+  for (int i = 0; i < r->noutputs && !failed; i++) tensor_add(results[i], (struct birth){0});
   running--;
   if (call->flags & CALL_TRACED) {
     tracing = false;

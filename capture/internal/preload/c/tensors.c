@@ -10,7 +10,7 @@
 
 struct slot {
   const TF_Tensor *tensor;
-  int64_t allocated;  // 0 once it has been fed, and for a result
+  struct birth birth;
 };
 
 static struct slot *slots;
@@ -40,11 +40,11 @@ static bool grow(void) {
   return true;
 }
 
-void tensor_add(const TF_Tensor *tensor, int64_t allocated) {
+void tensor_add(const TF_Tensor *tensor, struct birth birth) {
   if (!tensor || (2 * count >= capacity && !grow())) return;
   struct slot *slot = find(tensor);
   count += !slot->tensor;
-  *slot = (struct slot){tensor, allocated};
+  *slot = (struct slot){tensor, birth};
 }
 
 // tensor_remove returns false for a tensor that came from a call that is not wrapped.
@@ -63,13 +63,13 @@ bool tensor_remove(const TF_Tensor *tensor) {
   return true;
 }
 
-// tensor_feed returns when tensor was allocated if this is its first feed, and else 0.
-int64_t tensor_feed(const TF_Tensor *tensor) {
-  if (!count) return 0;
+// tensor_feed returns the birth of tensor if this is its first feed.
+struct birth tensor_feed(const TF_Tensor *tensor) {
+  if (!count) return (struct birth){0};
   struct slot *slot = find(tensor);
-  int64_t allocated = slot->allocated;
-  slot->allocated = 0;
-  return allocated;
+  struct birth birth = slot->birth;
+  slot->birth = (struct birth){0};
+  return birth;
 }
 
 int64_t tensors_live(void) { return (int64_t)count; }

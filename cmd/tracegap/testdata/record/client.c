@@ -55,6 +55,8 @@ static TF_Tensor *call(int64_t length, const char *options, TF_Buffer *metadata)
   return out;
 }
 
+static void keep(void *data, size_t length, void *arg) {}
+
 static void *loop(void *unused) {
   for (int i = 0; i < calls; i++) TF_DeleteTensor(call(1, NULL, NULL));
   return unused;
@@ -106,6 +108,20 @@ int main(int argc, char **argv) {
       TF_SessionRun(session, NULL, &x, in, 1, &y, &out, 1, NULL, 0, NULL, status);
       TF_DeleteTensor(*in);
       TF_DeleteTensor(out);
+    }
+  } else if (IS("wrap")) {
+    _Alignas(64) float value = 3;
+    for (int i = 0; i < calls; i++) {
+      TF_Tensor *in = TF_NewTensor(TF_FLOAT, NULL, 0, &value, sizeof value, keep, NULL), *out;
+      TF_SessionRun(session, NULL, &x, &in, 1, &y, &out, 1, NULL, 0, NULL, status);
+      TF_DeleteTensor(in);
+      TF_DeleteTensor(out);
+    }
+  } else if (IS("sessions")) {
+    for (int i = 0; i < calls; i++) {
+      TF_DeleteTensor(call(1, NULL, NULL));
+      TF_DeleteSession(session, status);
+      open_session("", status);
     }
   } else if (IS("fail")) {
     for (int i = 0; i < calls; i++) require(!call(0, NULL, NULL), "a call with no input succeeded");
