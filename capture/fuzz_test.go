@@ -11,10 +11,6 @@ func FuzzRunner(f *testing.F) {
 			}
 		}
 	}
-	eager, err := ParseRunner("python-eager")
-	if err != nil {
-		f.Fatal(err)
-	}
 	f.Fuzz(func(t *testing.T, spec string) {
 		r, err := ParseRunner(spec)
 		if err != nil {
@@ -22,9 +18,6 @@ func FuzzRunner(f *testing.F) {
 		}
 		if r.String() != spec || r.measures() == "" || min(r.threads, r.batch) < 0 || max(r.threads, r.batch) > maxCount {
 			t.Errorf("%q was read as %+v", spec, r)
-		}
-		if s, ok := eager.Between(r); ok && (s.threads != r.threads || s.batch != r.batch || s.model != r.model) {
-			t.Errorf("%s stands between python-eager and %s", s, r)
 		}
 	})
 }

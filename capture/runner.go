@@ -97,37 +97,11 @@ func (r *Runner) set(key, value string) error {
 	}
 	known := slices.AppendSeq(slices.Concat(commonOptions, r.kind.counts, r.kind.files), maps.Keys(r.kind.options))
 	slices.Sort(known)
-	return fmt.Errorf("unknown option %q; %s takes: %s", key, r.Name(), strings.Join(known, ", "))
+	return fmt.Errorf("unknown option %q; %s takes: %s", key, r.kind.name, strings.Join(known, ", "))
 }
-
-// Name returns the runner's name, without its options.
-func (r Runner) Name() string { return r.kind.name }
 
 // String returns the text that r was parsed from.
 func (r Runner) String() string { return r.spec }
-
-// Between returns the python runner that stands between r and other, if one is
-// python-eager and the other is TensorFlow from another language: it has the first's language, and
-// the second's API, model and settings.
-func (r Runner) Between(other Runner) (Runner, bool) {
-	if other.kind.eager {
-		r, other = other, r
-	}
-	if !r.kind.eager || strings.HasPrefix(other.Name(), "python") || !other.kind.onTensorFlow() {
-		return Runner{}, false
-	}
-	_, options, _ := strings.Cut(other.spec, ":")
-	kept := slices.DeleteFunc(strings.Split(options, ","), func(option string) bool {
-		key, _, _ := strings.Cut(option, "=")
-		return key != "threads" && key != "batch" && key != "model"
-	})
-	spec := "python"
-	if len(kept) > 0 {
-		spec += ":" + strings.Join(kept, ",")
-	}
-	between, err := ParseRunner(spec)
-	return between, err == nil
-}
 
 // checkOptions reports an option that cannot be met, before anything is installed for it.
 func (r Runner) checkOptions(mayHaveGPU bool) error {

@@ -222,19 +222,3 @@ func TestOptionsOfOneRunner(t *testing.T) {
 		}
 	}
 }
-
-func TestBetween(t *testing.T) {
-	for pair, want := range map[[2]string]string{
-		{"python-eager:timer=call", "java"}:                    "python",
-		{"go:threads=2,tensor=nested,batch=4", "python-eager"}: "python:threads=2,batch=4",
-		{"python-eager", "python"}:                             "",
-		{"python-eager", "python-eager:sync=tiny"}:             "",
-		{"go", "java"}: "",
-	} {
-		a, errA := ParseRunner(pair[0])
-		b, errB := ParseRunner(pair[1])
-		if got, _ := a.Between(b); got.String() != want || errA != nil || errB != nil {
-			t.Errorf("%v: got %q (%v, %v), want %q", pair, got, errA, errB, want)
-		}
-	}
-}

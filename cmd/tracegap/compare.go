@@ -67,7 +67,7 @@ func compare(cmd *cobra.Command, flags *captureFlags, output *outputFlags, dir s
 	runners, via := withSessions(asked)
 	var jobs []capture.Job
 	for i, r := range runners {
-		jobs = append(jobs, capture.Job{Runner: r, Bundle: filepath.Join(dir, fmt.Sprintf("%d-%s.tgap", i+1, r.Name()))})
+		jobs = append(jobs, capture.Job{Runner: r, Bundle: filepath.Join(dir, fmt.Sprintf("%d-%s.tgap", i+1, runnerName(r)))})
 	}
 	if i := slices.IndexFunc(jobs, func(job capture.Job) bool { return samePath(job.Bundle, output.path) }); i >= 0 {
 		return fmt.Errorf("%s: the report would replace the bundle of %s", output.path, jobs[i].Runner)
@@ -94,19 +94,4 @@ func compare(cmd *cobra.Command, flags *captureFlags, output *outputFlags, dir s
 		err = writeReport(cmd, output, c)
 	}
 	return errors.Join(append(failures, err)...)
-}
-
-// withSessions adds the python runners that stand between the first runner and
-// others. via maps the index of such another to that of its python runner.
-func withSessions(asked []capture.Runner) (runners []capture.Runner, via map[int]int) {
-	runners, via = slices.Clone(asked), map[int]int{}
-	for i, r := range asked {
-		if session, ok := asked[0].Between(r); ok {
-			via[i] = slices.IndexFunc(runners, func(r capture.Runner) bool { return r.String() == session.String() })
-			if via[i] < 0 {
-				via[i], runners = len(runners), append(runners, session)
-			}
-		}
-	}
-	return runners, via
 }
