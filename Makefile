@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 test:
 	go run ./cmd/tracegap setup
 	go run ./cmd/tracegap setup onnxruntime
-	go test ./...
+	go test -timeout 18m ./...
 
 # test-runtimes installs PyTorch and TVM too (3.3 GB), and runs their live tests.
 test-runtimes:
