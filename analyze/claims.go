@@ -74,11 +74,8 @@ func (cs *claims) take(start model.Time) (c claim) {
 		return c
 	}
 	s := &cs.spans[0]
-	c, cs.spans = claim{s.Start, s.End, s.Label, rowOf[s.Kind]}, cs.spans[1:]
-	if c.row == hostOps && cs.cpuOnly {
-		c.row = computeKernel
-	}
-	return c
+	cs.spans = cs.spans[1:]
+	return claim{s.Start, s.End, s.Label, claimedRow(s.Kind, cs.cpuOnly)}
 }
 
 // during returns the claims that start in w.

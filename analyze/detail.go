@@ -43,11 +43,8 @@ func (m *measured) rowName(kind model.Kind) string {
 	if kind >= model.Scope {
 		return ""
 	}
-	r := rowOf[kind]
-	if r == hostOps && m.GPU == model.NoGPU {
-		r = computeKernel
-	}
-	if b := rows[r].bucket; b == noBucket || m.Basis[b] == model.Unrecorded {
+	r := claimedRow(kind, m.GPU == model.NoGPU)
+	if r.isUnresolved(&m.Basis) {
 		return ""
 	}
 	return rows[r].name

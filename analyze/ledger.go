@@ -89,6 +89,20 @@ var rowOf = [model.Scope]row{
 	model.Profiler:   profilerWork,
 }
 
+// claimedRow is rowOf, but with no GPU the host's ops are the compute.
+func claimedRow(kind model.Kind, cpuOnly bool) row {
+	if r := rowOf[kind]; r != hostOps || !cpuOnly {
+		return r
+	}
+	return computeKernel
+}
+
+// isUnresolved reports whether r's time is reported as unresolved, on the given bases.
+func (r row) isUnresolved(basis *[model.NumBuckets]model.Basis) bool {
+	b := rows[r].bucket
+	return b == noBucket || basis[b] == model.Unrecorded
+}
+
 // A ledger holds no wall time: that is the sum of its rows, so the two cannot differ.
 type ledger [numRows]model.Time
 

@@ -143,7 +143,7 @@ func (m *measured) unseenBy(other *measured) (l ledger) {
 
 // fillsUnseen reports whether most inputs were filled out of the recording's sight.
 func (m *measured) fillsUnseen() bool {
-	return m.inferred() && 2*m.countSteps(func(it *bundle.Iteration) bool { return it.ReusedInput }) > len(m.steps)
+	return m.inferred() && m.mostSteps(func(it *bundle.Iteration) bool { return it.ReusedInput })
 }
 
 // maxBindingTime is more than Python or Java spends around one TF_SessionRun.

@@ -22,10 +22,14 @@ func (m *measured) countSteps(match func(*bundle.Iteration) bool) (n int) {
 	return n
 }
 
+func (m *measured) mostSteps(match func(*bundle.Iteration) bool) bool {
+	return 2*m.countSteps(match) > len(m.steps)
+}
+
 // inputsComeEarly reports whether most inputs existed before the previous call
 // ended. All the time between two calls then passes for prepare.
 func (m *measured) inputsComeEarly() bool {
-	return m.inferred() && 2*m.countSteps(func(it *bundle.Iteration) bool { return it.EarlyInput }) > len(m.steps)
+	return m.inferred() && m.mostSteps(func(it *bundle.Iteration) bool { return it.EarlyInput })
 }
 
 // recordingRemarks says what a recording shows, and what it cannot.

@@ -30,7 +30,7 @@ func sweep(pending claims, windows []window, basis [model.NumBuckets]model.Basis
 				c = claim{end: w.end, row: idleUnknown}
 			}
 			until := min(c.end, w.end, next)
-			if b := rows[c.row].bucket; b == noBucket || basis[b] == model.Unrecorded {
+			if c.row.isUnresolved(&basis) {
 				c.row, c.label = unresolved, 0
 			}
 			visit(i, c.row, c.label, until-now)

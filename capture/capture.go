@@ -127,7 +127,7 @@ func newSeries(ctx context.Context, cfg Config, jobs []Job, dir string) (*series
 		return nil, err
 	}
 
-	created, comparison := time.Now().UTC().Format(time.RFC3339), rand.Text()
+	created, comparison := timestamp(), rand.Text()
 	for _, p := range s.players {
 		p.Created, p.Comparison, p.Flags = created, comparison, cfg.flags()
 		if err := os.CopyFS(p.dir, runners.Files); err != nil {

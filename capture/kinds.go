@@ -41,13 +41,10 @@ type kind struct {
 	command func(ctx context.Context, env *install.Env, dir string) (argv, vars []string, err error)
 }
 
-// goRunnerVariable holds a library's path, and turns this program into the go runner.
-const goRunnerVariable = "TRACEGAP_GO_RUNNER"
-
 // The go runner is the running executable, started again. It takes over here
 // so that it works in any program that imports this package.
 func init() {
-	if library := os.Getenv(goRunnerVariable); library != "" {
+	if library := os.Getenv(capi.LibraryVariable); library != "" {
 		capi.Serve(library, os.Stdin, os.Stdout)
 		os.Exit(0)
 	}
@@ -83,7 +80,7 @@ var kinds = []*kind{
 				return nil, nil, err
 			}
 			program, err := goRunner(e.Cache, dir)
-			return []string{program}, []string{goRunnerVariable + "=" + library}, err
+			return []string{program}, []string{capi.LibraryVariable + "=" + library}, err
 		},
 	},
 	{

@@ -58,19 +58,19 @@ func openSavedModel(ctx context.Context, env *install.Env, w wish) (*subject, []
 	s.load = func(dir string, threads int) ([]string, error) {
 		// The link gives the model a plain name, which Java reads in any locale.
 		link, config := filepath.Join(dir, "model"), filepath.Join(dir, "config")
-		return append([]string{link, config}, m.Tags...), errors.Join(os.Symlink(m.Dir, link), writeSessionConfig(config, threads))
+		settings, err := sessionConfig(threads)
+		return append([]string{link, config}, m.Tags...), errors.Join(os.Symlink(m.Dir, link), err, os.WriteFile(config, settings, 0o600))
 	}
 	return s, nil, nil
 }
 
-// writeSessionConfig gives every language its settings as the same bytes. Memory
+// sessionConfig gives every language its settings as the same bytes. Memory
 // grows on demand because the runners share a card.
-func writeSessionConfig(path string, threads int) error {
-	config, err := proto.Marshal(&tfpb.ConfigProto{
+func sessionConfig(threads int) ([]byte, error) {
+	return proto.Marshal(&tfpb.ConfigProto{
 		IntraOpParallelismThreads: new(int32(threads)), InterOpParallelismThreads: new(int32(threads)),
 		AllowSoftPlacement: new(true), GpuOptions: &tfpb.GPUOptions{AllowGrowth: new(true)},
 	})
-	return errors.Join(err, os.WriteFile(path, config, 0o600))
 }
 
 // readSavedModel also returns the name that reports call the model by.

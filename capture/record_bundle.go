@@ -137,14 +137,11 @@ func threadsOf(config []byte) (text string, intraOp int) {
 	return fmt.Sprintf("intra-op %s, inter-op %s", word(intra), word(inter)), int(intra)
 }
 
-// longestPhase is the most that a bundle may hold.
-const longestPhase = int64(24 * time.Hour)
-
 func iterationsOf(g *preload.Group) []bundle.Iteration {
 	iterations := make([]bundle.Iteration, len(g.Calls))
 	for i, c := range g.Calls {
 		it := bundle.Iteration{
-			Role: bundle.Timed, Start: c.Start, Prepare: min(c.Prepare, longestPhase), Run: min(c.Run, longestPhase), Live: c.Live,
+			Role: bundle.Timed, Start: c.Start, Prepare: min(c.Prepare, bundle.MaxPhase), Run: min(c.Run, bundle.MaxPhase), Live: c.Live,
 			Observed: bundle.Observed{
 				Failed: c.Has(preload.Failed), Overlapped: c.Has(preload.Overlapped), SelfTraced: c.Has(preload.SelfTraced),
 				EarlyInput: c.Has(preload.EarlyInput), ReusedInput: c.Has(preload.ReusedInput), Collected: c.Collected,

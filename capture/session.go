@@ -10,14 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/tracegap/tracegap/capture/internal/capi"
 	"github.com/tracegap/tracegap/capture/internal/install"
 	"github.com/tracegap/tracegap/capture/internal/ports"
 	"github.com/tracegap/tracegap/capture/internal/savedmodel"
 	"github.com/tracegap/tracegap/capture/internal/tensor"
-	"github.com/tracegap/tracegap/internal/tfpb"
 )
 
 // SessionConfig says how to load a model. Its zero value suits most.
@@ -66,10 +63,7 @@ func Load(ctx context.Context, dir string, cfg SessionConfig) (*Session, error) 
 	if err != nil {
 		return nil, err
 	}
-	config, err := proto.Marshal(&tfpb.ConfigProto{
-		IntraOpParallelismThreads: new(int32(cfg.Threads)), InterOpParallelismThreads: new(int32(cfg.Threads)),
-		AllowSoftPlacement: new(true), GpuOptions: &tfpb.GPUOptions{AllowGrowth: new(true)},
-	})
+	config, err := sessionConfig(cfg.Threads)
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,7 @@ func (l *sessionLog) due(g *draftGroup) bool {
 }
 
 func (l *sessionLog) add(g *draftGroup, start time.Time, call capi.Call, failed bool) {
-	between := func(from, to time.Time) int64 { return min(int64(to.Sub(from)), longestPhase) }
+	between := func(from, to time.Time) int64 { return min(int64(to.Sub(from)), bundle.MaxPhase) }
 	it := bundle.Iteration{Role: bundle.Timed, Start: start.UnixNano(), Prepare: between(start, call.Prepared), Run: between(call.Prepared, call.Ran)}
 	switch {
 	case failed:
@@ -111,7 +111,7 @@ func (l *sessionLog) add(g *draftGroup, start time.Time, call capi.Call, failed 
 
 func (l *sessionLog) end(now time.Time) {
 	if l.last != nil {
-		l.last.Fetch = min(l.last.Fetch+int64(now.Sub(l.returned)), longestPhase)
+		l.last.Fetch = min(l.last.Fetch+int64(now.Sub(l.returned)), bundle.MaxPhase)
 		l.last = nil
 	}
 }

@@ -22,7 +22,7 @@ func exported(result any) (runs []*analyze.Analysis, remarks []string, err error
 	case *analyze.Analysis:
 		runs, warnings = []*analyze.Analysis{r}, r.Warnings
 	case *analyze.Gap:
-		runs, warnings = []*analyze.Analysis{r.A, r.B}, slices.Concat(r.Warnings, ofSides(r.A.Warnings, r.B.Warnings))
+		runs, warnings = []*analyze.Analysis{r.A, r.B}, gapWarnings(r)
 	default:
 		return nil, nil, errors.New("an export holds one run or one gap, not a comparison")
 	}

@@ -116,7 +116,7 @@ func (b *htmlBuilder) gap(g *analyze.Gap) *htmlpage.Section {
 	runA, runB := b.run(g.A), b.run(g.B)
 	s := &htmlpage.Section{
 		Title:    g.B.Name + " against " + g.A.Name,
-		Warnings: b.gapWarnings(g), Notes: b.remarks(gapNotes(g)),
+		Warnings: b.remarks(gapWarnings(g)), Notes: b.remarks(gapNotes(g)),
 		Sides:    []htmlpage.Side{runA.side("A"), runB.side("B")},
 		Gap:      new(htmlGap(g)),
 		Findings: htmlFindings(g.Findings, runA, runB),
@@ -133,10 +133,6 @@ func (b *htmlBuilder) gap(g *analyze.Gap) *htmlpage.Section {
 	}
 	b.addFacts(s, runA, runB)
 	return s
-}
-
-func (b *htmlBuilder) gapWarnings(g *analyze.Gap) []string {
-	return b.remarks(slices.Concat(g.Warnings, ofSides(g.A.Warnings, g.B.Warnings)))
 }
 
 func htmlGap(g *analyze.Gap) htmlpage.Gap {
@@ -161,7 +157,7 @@ func (b *htmlBuilder) overview(gaps []*analyze.Gap) *htmlpage.Overview {
 	var times []time.Duration
 	for i, g := range firstOf(gaps, b.room.gaps) {
 		row := htmlpage.OverviewRow{
-			Name: g.B.Name, Wall: units.Time(g.B.Step.Wall), Answer: answer(g), Warnings: b.gapWarnings(g), Gap: htmlGap(g),
+			Name: g.B.Name, Wall: units.Time(g.B.Step.Wall), Answer: answer(g), Warnings: b.remarks(gapWarnings(g)), Gap: htmlGap(g),
 			Bar: htmlpage.Bar{To: g.Step.Wall, Paint: "b", Interval: intervalFrom(0, g, wall), Hollow: g.Verdict == analyze.Unclear},
 		}
 		if i < len(b.Sections) {

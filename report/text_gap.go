@@ -31,7 +31,7 @@ func (p *page) comparison(c *analyze.Comparison) {
 func (p *page) gap(g *analyze.Gap) {
 	p.opening(answer(g))
 	p.space()
-	p.list(warningLead, slices.Concat(g.Warnings, ofSides(g.A.Warnings, g.B.Warnings)))
+	p.list(warningLead, gapWarnings(g))
 	p.paragraph("A  ", describe(g.A))
 	p.paragraph("B  ", describe(g.B))
 	p.space()
@@ -47,6 +47,10 @@ func (p *page) gap(g *analyze.Gap) {
 		p.paragraph("", "To narrow the gap's interval:")
 		p.command(*g.Narrow)
 	}
+}
+
+func gapWarnings(g *analyze.Gap) []string {
+	return slices.Concat(g.Warnings, ofSides(g.A.Warnings, g.B.Warnings))
 }
 
 func gapNotes(g *analyze.Gap) []string {

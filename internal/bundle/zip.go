@@ -19,8 +19,8 @@ const (
 	manifestEntry   = "manifest.json"
 	iterationsEntry = "iterations.json"
 
-	// maxPhase keeps sums of phases far from overflow.
-	maxPhase = int64(24 * time.Hour)
+	// MaxPhase is the longest that a bundle may hold. It keeps sums of phases far from overflow.
+	MaxPhase = int64(24 * time.Hour)
 )
 
 // Write stores c as a zip, with the traces that its iterations name.
@@ -175,7 +175,7 @@ func check(iterations []Iteration, recording *Recording) error {
 	for i, it := range iterations {
 		times := []int64{it.Prepare, it.Run, it.Fetch, it.Release, it.Reported, it.GCPause}
 		switch {
-		case slices.Min(times) < 0 || slices.Max(times) > maxPhase:
+		case slices.Min(times) < 0 || slices.Max(times) > MaxPhase:
 			return fmt.Errorf("iteration %d has a negative or absurd time", i)
 		case !slices.Contains([]Role{Warmup, Settle, Timed, Traced}, it.Role):
 			return fmt.Errorf("iteration %d has the unknown role %q", i, it.Role)

@@ -34,6 +34,9 @@ type server struct {
 	gc    debug.GCStats
 }
 
+// LibraryVariable holds a library's path, and turns a program into the go runner.
+const LibraryVariable = "TRACEGAP_GO_RUNNER"
+
 // Serve answers the runner protocol with the library at libPath, until in ends.
 func Serve(libPath string, in io.Reader, out io.Writer) {
 	s := &server{libPath: libPath, out: bufio.NewWriter(out), options: map[string]string{}}

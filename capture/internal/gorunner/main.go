@@ -7,4 +7,4 @@ import (
 	"github.com/tracegap/tracegap/capture/internal/capi"
 )
 
-func main() { capi.Serve(os.Getenv("TRACEGAP_GO_RUNNER"), os.Stdin, os.Stdout) }
+func main() { capi.Serve(os.Getenv(capi.LibraryVariable), os.Stdin, os.Stdout) }

@@ -222,16 +222,14 @@ func (f flow) reaches(s *model.Span) bool {
 
 // findFlows returns the flow of each link.
 func findFlows(t *model.Timeline) []flow {
-	flows := []flow{{}}
+	issuers := model.FindIssuers(t.Spans)
+	flows := make([]flow, len(issuers))
+	for link, from := range issuers {
+		flows[link].from = from
+	}
 	for i := range t.Spans {
-		s := &t.Spans[i]
-		for int(s.Link) >= len(flows) {
-			flows = append(flows, flow{})
-		}
-		if f := &flows[s.Link]; s.Link != 0 && f.from == nil && !s.Kind.OnDevice() {
-			f.from = s
-		} else if f.reaches(s) {
-			f.carries = true
+		if s := &t.Spans[i]; flows[s.Link].reaches(s) {
+			flows[s.Link].carries = true
 		}
 	}
 	return flows
