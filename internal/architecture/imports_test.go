@@ -13,8 +13,8 @@ import (
 // "/..." pattern may also import each other.
 var layers = [][]string{
 	// What several parts share.
-	{"internal/limit"},
-	{"trace/internal/jsonscan", "trace/internal/logtext"},
+	{"internal/limit", "internal/pages"},
+	{"trace/internal/jsonscan", "trace/internal/logtext", "trace/internal/repeat"},
 	{
 		"internal/kernelname", "internal/lists", "internal/plain", "internal/units", "internal/tfpb",
 		"internal/runtimes", "internal/runnerspec", "internal/sampling", "internal/stopping",

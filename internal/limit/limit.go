@@ -95,6 +95,30 @@ func (b *Budget) Spend(k Kind, n int64) error {
 	return nil
 }
 
+// A Tally charges events to a Budget some at a time, which is much cheaper than one by one.
+type Tally struct {
+	Budget  *Budget
+	pending int64
+}
+
+// tallyBatch is how many events may be read beyond a limit before it is noticed.
+const tallyBatch = 256
+
+// Add counts one event. The caller must call Flush after the last.
+func (t *Tally) Add() error {
+	if t.pending++; t.pending < tallyBatch {
+		return nil
+	}
+	return t.Flush()
+}
+
+// Flush charges the events that have not been charged yet.
+func (t *Tally) Flush() error {
+	n := t.pending
+	t.pending = 0
+	return t.Budget.Spend(Spans, n)
+}
+
 // CountRead records that n more bytes of the stored input were read. Under the limit on the
 // Ratio, that allows more to be unpacked.
 func (b *Budget) CountRead(n int64) {
@@ -111,14 +135,14 @@ func (b *Budget) SpendUnpacked(bytes int64) error {
 	return b.Check(Ratio, (b.used[Ratio].Add(bytes)-freeBytes)/max(1, b.read.Load()))
 }
 
-// longName is a length that real names do not reach, even those of C++ kernels.
-const longName = 16 << 10
+// LongName is a length that real names do not reach, even those of C++ kernels.
+const LongName = 16 << 10
 
 // SpendReference charges for one use of a string that the input stores once and may refer to many
 // times. Each use costs time in proportion to the string's length, so a small file could
 // otherwise take very long to read. Strings of ordinary length are free.
 func (b *Budget) SpendReference(text string) error {
-	if len(text) <= longName {
+	if len(text) <= LongName {
 		return nil
 	}
 	return b.SpendUnpacked(int64(len(text)))

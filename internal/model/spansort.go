@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -35,13 +37,24 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 		wg.Wait()
 	}
 
+	// A file often lists one thread after another. Taking its chunks in order of time fills the
+	// result from the front, so the chunks' memory is given up as fast as the result's is taken.
+	slices.SortStableFunc(buf.chunks, func(a, b chunk) int { return cmp.Compare(a.first, b.first) })
+
 	// For each worker and bin, places first counts the spans, and then gives the index
 	// at which the next one goes.
 	places := make([][]int, workers)
 	inParallel(func(w int) {
-		counts, find := make([]int, len(bounds)+1), binFinder(bounds)
+		var batch spanBatch
+		counts, bins := make([]int, len(bounds)+1), binFinder{bounds: bounds}
 		from, to := share(len(buf.chunks), w)
-		unpack(buf.chunks[from:to], func(s *Span) { counts[find(s.Start)]++ })
+		for _, c := range buf.chunks[from:to] {
+			for unpacked := range batch.of(c) {
+				for i := range unpacked {
+					counts[bins.find(unpacked[i].Start)]++
+				}
+			}
+		}
 		places[w] = counts
 	})
 	starts := make([]int, len(bounds)+2)
@@ -54,13 +67,19 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 	}
 	spans := make([]Span, buf.count, buf.count+buf.count/8)
 	inParallel(func(w int) {
-		place, find := places[w], binFinder(bounds)
+		var batch spanBatch
+		place, bins := places[w], binFinder{bounds: bounds}
 		from, to := share(len(buf.chunks), w)
-		unpack(buf.chunks[from:to], func(s *Span) {
-			k := find(s.Start)
-			spans[place[k]] = *s
-			place[k]++
-		})
+		for _, c := range buf.chunks[from:to] {
+			for unpacked := range batch.of(c) {
+				for i := range unpacked {
+					k := bins.find(unpacked[i].Start)
+					spans[place[k]] = unpacked[i]
+					place[k]++
+				}
+			}
+			c.release()
+		}
 	})
 	*buf = SpanBuffer{}
 	inParallel(func(w int) {
@@ -73,58 +92,111 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 	return spans
 }
 
-// A sorter sorts one bin after another by Start, and reuses its memory. It sorts
-// integers that combine a start and an index, which is faster than moving the spans.
+// A sorter sorts one bin after another by Start, and reuses its memory.
 type sorter struct {
-	keys  []uint64
-	spans []Span
+	spans  []Span
+	places []int32
 }
 
+// sort deals the spans into slots of equal length, and then puts right the few that share a
+// slot. Starts are spread evenly enough for that, unless the bin holds a long pause.
 func (s *sorter) sort(bin []Span) {
-	const indexBits = 14
 	if len(bin) < 2 {
 		return
 	}
-	first, last := bin[0].Start, bin[0].Start
+	first, last, sorted := bin[0].Start, bin[0].Start, true
 	for i := range bin {
+		sorted = sorted && bin[i].Start >= last
 		first, last = min(first, bin[i].Start), max(last, bin[i].Start)
 	}
-	if len(bin) > 1<<indexBits || uint64(last-first) >= 1<<(64-indexBits) {
-		slices.SortFunc(bin, byStart)
+	if sorted {
 		return
 	}
-	s.keys, s.spans = s.keys[:0], append(s.spans[:0], bin...)
+	shift := max(0, bits.Len64(uint64(last-first))-bits.Len(uint(len(bin)))-1) & 63
+	slots := int(uint64(last-first)>>shift) + 1
+	s.spans, s.places = append(s.spans[:0], bin...), append(s.places[:0], make([]int32, slots+1)...)
+	places := s.places
 	for i := range bin {
-		s.keys = append(s.keys, uint64(bin[i].Start-first)<<indexBits|uint64(i))
+		places[uint64(bin[i].Start-first)>>shift+1]++
 	}
-	slices.Sort(s.keys)
-	for i, key := range s.keys {
-		bin[i] = s.spans[key&(1<<indexBits-1)]
+	var fullest int32
+	for k := range slots {
+		fullest = max(fullest, places[k+1])
+		places[k+1] += places[k]
 	}
+	for i := range s.spans {
+		place := &places[uint64(s.spans[i].Start-first)>>shift]
+		bin[*place] = s.spans[i]
+		*place++
+	}
+	if fullest <= maxInserted || shift == 0 {
+		insertionSort(bin)
+		return
+	}
+	// Each slot is far shorter than the bin, so this recursion is shallow.
+	from := int32(0)
+	for _, to := range slices.Clone(places[:slots]) {
+		if to-from > maxInserted {
+			s.sort(bin[from:to])
+		}
+		from = to
+	}
+	insertionSort(bin)
 }
 
-// binFinder returns a function that gives the bin of an instant, which is the number of
-// bounds at or before it. The bounds are in order.
-func binFinder(bounds []Time) func(Time) int {
-	// A file tends to follow one thread, or a thread and its stream, so the last two
-	// bins usually save the search.
-	var recent [2]int
-	return func(t Time) int {
-		for _, k := range recent {
-			if (k == 0 || bounds[k-1] <= t) && (k == len(bounds) || t < bounds[k]) {
-				return k
+// maxInserted is the most spans in a slot that are left to insertionSort.
+const maxInserted = 16
+
+// insertionSort sorts by Start spans that are each close to their place.
+func insertionSort(spans []Span) {
+	for i := 1; i < len(spans); i++ {
+		if spans[i].Start < spans[i-1].Start {
+			s, k := spans[i], i
+			for ; k > 0 && spans[k-1].Start > s.Start; k-- {
+				spans[k] = spans[k-1]
 			}
+			spans[k] = s
 		}
-		k, found := slices.BinarySearch(bounds, t)
-		if found {
-			k++
-		}
-		recent = [2]int{k, recent[0]}
-		return k
 	}
 }
 
-func byStart(a, b Span) int { return cmp.Compare(a.Start, b.Start) }
+// A binFinder gives the bin of an instant, which is the number of bounds at or before it.
+// A file tends to follow one thread, or a thread and its stream, so it tries the last two
+// bins before it searches.
+type binFinder struct {
+	bounds          []Time // in order
+	latest, earlier binRange
+}
+
+// A binRange is a bin with its instants, which are [from, to).
+type binRange struct {
+	bin      int
+	from, to Time
+}
+
+func (f *binFinder) find(t Time) int {
+	if t < f.latest.from || t >= f.latest.to {
+		f.moveTo(t)
+	}
+	return f.latest.bin
+}
+
+func (f *binFinder) moveTo(t Time) {
+	if f.latest, f.earlier = f.earlier, f.latest; f.latest.from <= t && t < f.latest.to {
+		return
+	}
+	k, found := slices.BinarySearch(f.bounds, t)
+	if found {
+		k++
+	}
+	f.latest = binRange{k, math.MinInt64, math.MaxInt64}
+	if k > 0 {
+		f.latest.from = f.bounds[k-1]
+	}
+	if k < len(f.bounds) {
+		f.latest.to = f.bounds[k]
+	}
+}
 
 // sortTies takes spans in order of Start. It orders those with equal starts by length,
 // the longer first, and then by tie.

@@ -7,11 +7,11 @@ package chrome
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 
 	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
@@ -28,6 +28,10 @@ type Producer struct {
 	MatchesFile func(f *File, events iter.Seq[*Event]) bool
 	// Start returns a Consumer that reads into run.
 	Start func(run *model.Run) Consumer
+	// Tentative says that the Consumer leaves run alone until Finish. It is then given the
+	// events while the producer is still unknown, which saves reading them again if it is
+	// this one. At most one producer may set it.
+	Tentative bool
 }
 
 // A Consumer receives every event of one file, in the file's order, and then one call of
@@ -63,35 +67,23 @@ func Is(prefix []byte) bool {
 }
 
 // Reader returns a function that reads a file from any of the producers, which are tried
-// in order. Events are buffered until one of them matches a producer, and streamed from
-// then on.
+// in order. The events before the first that matches a producer are read a second time.
 func Reader(producers ...Producer) func(io.Reader, *model.Run) error {
 	return func(r io.Reader, run *model.Run) error {
-		var consumer Consumer
-		buffer := jsonscan.NewBuffer(schema)
-		// choose starts the first producer that matches, and gives it the buffered events.
-		choose := func(matches func(Producer) bool) {
-			if i := slices.IndexFunc(producers, matches); i >= 0 {
-				consumer = producers[i].Start(run)
-				for e := range eventsIn(buffer) {
-					consumer.Event(e)
-				}
-				buffer = nil
-			}
-		}
-		e := new(Event)
+		d, e, events := newDispatcher(producers, r, run), new(Event), limit.Tally{Budget: run.Budget}
 		doc, err := jsonscan.Scan(r, schema, run.Budget, func(record *jsonscan.Record) error {
-			if e.set(record); consumer == nil {
-				choose(func(p Producer) bool { return p.MatchesEvent != nil && p.MatchesEvent(e) })
+			if e.set(record); d.consumer == nil {
+				if err := d.offer(e); err != nil {
+					return err
+				}
 			}
-			if consumer != nil {
-				consumer.Event(e)
-			} else {
-				buffer.Add(record)
+			if d.consumer != nil {
+				d.consumer.Event(e)
 			}
-			return run.Budget.Spend(limit.Spans, 1)
+			return events.Add()
 		})
-		if errors.Is(err, jsonscan.ErrSeveral) && consumer == nil && buffer.Len() == 0 {
+		err = cmp.Or(err, events.Flush())
+		if errors.Is(err, jsonscan.ErrSeveral) && d.consumer == nil && d.history.Len() == 0 {
 			return fmt.Errorf("%w: it is a series of objects, as in JSON Lines, and the first has no traceEvents", ErrForeign)
 		} else if err != nil {
 			return err
@@ -106,13 +98,15 @@ func Reader(producers ...Producer) func(io.Reader, *model.Run) error {
 		if f.EndsEarly {
 			run.Losses[model.CutShort]++
 		}
-		if consumer == nil {
-			choose(func(p Producer) bool { return p.MatchesFile != nil && p.MatchesFile(f, eventsIn(buffer)) })
+		if d.consumer == nil {
+			if err := d.chooseByFile(f); err != nil {
+				return err
+			}
 		}
 		switch {
-		case consumer != nil:
-			err = consumer.Finish(f)
-		case f.Truncated, f.HasArray && buffer.Len() == 0:
+		case d.consumer != nil:
+			err = d.consumer.Finish(f)
+		case f.Truncated, f.HasArray && d.history.Len() == 0:
 			err = model.ErrNoSpans
 		case f.HasArray:
 			err = fmt.Errorf("%w: no element of its array is a trace event", ErrForeign)
@@ -123,17 +117,5 @@ func Reader(producers ...Producer) func(io.Reader, *model.Run) error {
 			return f.TruncatedError("no timed event comes before the cut")
 		}
 		return err
-	}
-}
-
-// eventsIn yields the buffered records as events.
-func eventsIn(buffer *jsonscan.Buffer) iter.Seq[*Event] {
-	return func(yield func(*Event) bool) {
-		var e Event
-		for record := range buffer.Records {
-			if e.set(record); !yield(&e) {
-				return
-			}
-		}
 	}
 }

@@ -39,8 +39,6 @@ var schema = &jsonscan.Schema{
 type Event struct {
 	Phase, Name, Category string
 	PID, TID              string // as text, whether the file has numbers or strings
-	Args                  gjson.Result
-	Raw                   string // the whole element, for arrays that hold something other than Chrome's events
 
 	record  *jsonscan.Record
 	thread  *thread
@@ -49,15 +47,22 @@ type Event struct {
 
 // set makes e describe the record r.
 func (e *Event) set(r *jsonscan.Record) {
-	e.record, e.Raw = r, r.Raw()
+	e.record = r
 	e.Phase, e.Name, e.Category = r.String(phaseKey), r.Text(nameKey), r.String(categoryKey)
 	e.thread = e.threads.find(r)
 	e.PID, e.TID = e.thread.pid, e.thread.tid
-	if args := r.Object(); args != "" && args[0] == '{' {
-		e.Args = gjson.Result{Type: gjson.JSON, Raw: args}
-	} else {
-		e.Args = gjson.Result{Raw: args}
+}
+
+// Raw returns the whole element, for arrays that hold something other than Chrome's events.
+func (e *Event) Raw() string { return e.record.Raw() }
+
+// Args returns the event's arguments.
+func (e *Event) Args() gjson.Result {
+	args := e.record.Object()
+	if args != "" && args[0] == '{' {
+		return gjson.Result{Type: gjson.JSON, Raw: args}
 	}
+	return gjson.Result{Raw: args}
 }
 
 // Thread returns the name of e's thread, which is "pid/tid".

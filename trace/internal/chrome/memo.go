@@ -2,6 +2,9 @@ package chrome
 
 import (
 	"encoding/binary"
+	"unsafe"
+
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 // A Memo keeps what a reader works out from an event's category, its name and some of its
@@ -10,7 +13,7 @@ type Memo[T any] struct {
 	// Args are the keys of all the arguments that the result depends on.
 	Args []string
 
-	known map[string]T
+	known repeat.Map[string, T]
 	key   []byte // scratch space for a key of known
 }
 
@@ -20,12 +23,10 @@ func (m *Memo[T]) Of(e *Event, describe func(*Event) T) T {
 	for _, arg := range m.Args {
 		m.key = appendText(m.key, e.Arg(arg))
 	}
-	result, ok := m.known[string(m.key)]
+	result, ok := m.known.Get(unsafe.String(&m.key[0], len(m.key)))
 	if !ok {
-		if result = describe(e); m.known == nil {
-			m.known = map[string]T{}
-		}
-		m.known[string(m.key)] = result
+		result = describe(e)
+		m.known.Put(string(m.key), result)
 	}
 	return result
 }

@@ -23,10 +23,12 @@ var Producer = chrome.Producer{
 		return false
 	},
 	Start: func(run *model.Run) chrome.Consumer {
-		r := &reader{run: run, b: model.NewBuilder(run.Losses), labels: map[string]model.LabelID{}}
-		r.Spans = chrome.Spans{Losses: run.Losses, Keep: r.keep}
+		losses := model.Losses{}
+		r := &reader{run: run, b: model.NewBuilder(losses), labels: map[string]model.LabelID{}}
+		r.Spans = chrome.Spans{Losses: losses, Keep: r.keep}
 		return r
 	},
+	Tentative: true,
 }
 
 // A reader is the consumer for Producer.
@@ -54,6 +56,9 @@ func (r *reader) Finish(*chrome.File) error {
 	r.Spans.Finish()
 	r.run.Format = "chrome"
 	t, err := r.b.Finish()
+	for loss, n := range r.Losses {
+		r.run.Losses[loss] += n
+	}
 	if err != nil {
 		return err
 	}

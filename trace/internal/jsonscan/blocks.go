@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -27,6 +28,8 @@ type block struct {
 	parser
 	buf      []byte // the memory behind parser.text, which a later block reuses
 	elements []element
+	err      error // the error that ended the reading, in this block or an earlier one
+	read     sync.WaitGroup
 	parsed   sync.WaitGroup
 }
 
@@ -41,6 +44,8 @@ func (b *block) parse() {
 			i = guessRecord(b.text, max(^end, i+1))
 		} else if i = nextItem(b.text, end, ']'); i < 0 || b.text[i] != '{' {
 			i = guessRecord(b.text, end)
+		} else {
+			b.elements[len(b.elements)-1].next = int32(i)
 		}
 	}
 }
@@ -60,51 +65,82 @@ func guessRecord(text string, i int) int {
 	}
 }
 
-// A blockReader reads ahead, and parses each block on a goroutine of its own. Those
-// goroutines end by themselves, so there is nothing to close.
+// A blockReader reads ahead. Each block is read and parsed by a goroutine of its own, so
+// that its text is still in the cache when it is parsed. The goroutines read in turn.
 type blockReader struct {
 	r        io.Reader
 	size     int
 	schema   *Schema
 	maxDepth int
 
-	queue []*block // the scanner's current block, and then those read ahead
-	err   error    // the error that ended the reading, returned once the queue is empty
+	queue   []*block // the scanner's current block, and then those read ahead
+	stopped atomic.Bool
 }
 
 // next returns the next block, parsed and never empty. It reuses the memory of the block
 // that it returned before.
 func (br *blockReader) next() (*block, error) {
-	var spare *block
-	if len(br.queue) > 0 {
-		spare, br.queue = br.queue[0], br.queue[1:]
-		if br.err != nil {
-			// This exposes a caller that fails to clone a string, even on small inputs.
-			clear(spare.buf[:len(spare.text)])
+	if len(br.queue) == 0 {
+		br.readAhead(nil)
+	} else if done := br.queue[0]; done.err != nil {
+		// This exposes a caller that fails to clone a string, even on small inputs.
+		clear(done.buf[:len(done.text)])
+		return nil, done.err
+	} else {
+		br.queue[1].read.Wait() // Until then, that block's goroutine may look at this one.
+		br.queue = br.queue[1:]
+		br.readAhead(done)
+	}
+	b := br.queue[0]
+	// The queue grows only once the input has filled a block, so that a small one takes little memory.
+	if b.read.Wait(); b.err == nil {
+		for len(br.queue) < min(4*runtime.GOMAXPROCS(0), maxAhead) {
+			br.readAhead(nil)
 		}
 	}
-	for ahead := min(5*runtime.GOMAXPROCS(0), maxAhead); br.err == nil && len(br.queue) < ahead; spare = nil {
-		b := spare
-		if b == nil {
-			b = &block{buf: make([]byte, br.size), parser: parser{schema: br.schema, maxDepth: br.maxDepth}}
+	if b.parsed.Wait(); b.text == "" {
+		return nil, b.err
+	}
+	return b, nil
+}
+
+// readAhead adds a block to the queue, and starts to read it. It makes one if b is nil.
+func (br *blockReader) readAhead(b *block) {
+	if b == nil {
+		b = &block{parser: parser{schema: br.schema, maxDepth: br.maxDepth}}
+	}
+	var previous *block
+	if len(br.queue) > 0 {
+		previous = br.queue[len(br.queue)-1]
+	}
+	br.queue = append(br.queue, b)
+	b.read.Add(1)
+	b.parsed.Go(func() {
+		if previous != nil {
+			previous.read.Wait()
+			b.err = previous.err
 		}
 		n := 0
 		// io.ReadFull would hide whether the reader itself returned io.EOF or
 		// io.ErrUnexpectedEOF.
-		for n < len(b.buf) && br.err == nil {
+		for n < br.size && b.err == nil && !br.stopped.Load() {
+			if b.buf == nil {
+				b.buf = make([]byte, br.size)
+			}
 			var read int
-			read, br.err = br.r.Read(b.buf[n:])
+			read, b.err = br.r.Read(b.buf[n:])
 			n += read
 		}
-		if n > 0 {
-			b.text = unsafe.String(&b.buf[0], n)
-			b.parsed.Go(b.parse)
-			br.queue = append(br.queue, b)
-		}
+		b.text = unsafe.String(unsafe.SliceData(b.buf), n)
+		b.read.Done()
+		b.parse()
+	})
+}
+
+// stop ends the reading ahead, and returns once nothing uses the reader.
+func (br *blockReader) stop() {
+	br.stopped.Store(true)
+	for _, b := range br.queue {
+		b.read.Wait()
 	}
-	if len(br.queue) == 0 {
-		return nil, br.err
-	}
-	br.queue[0].parsed.Wait()
-	return br.queue[0], nil
 }

@@ -11,7 +11,7 @@ import (
 // bufferAhead is how many blocks a Buffer compresses, or parses again, at once.
 const bufferAhead = 4
 
-// A Buffer stores records so that they can be read again. It keeps their text
+// A Buffer is the History of input that cannot be read twice. It keeps the records' text
 // compressed, since it may have to hold a whole document, and parses it on each reading.
 // Both happen on goroutines that end by themselves, so there is nothing to close.
 type Buffer struct {
@@ -67,6 +67,9 @@ func (b *Buffer) Add(r *Record) {
 
 // Len returns the number of records.
 func (b *Buffer) Len() int { return b.count }
+
+// Err returns nil, since a Buffer cannot fail.
+func (*Buffer) Err() error { return nil }
 
 // Records yields the records in the order in which they were added.
 func (b *Buffer) Records(yield func(*Record) bool) {

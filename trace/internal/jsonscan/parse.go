@@ -20,6 +20,7 @@ type element struct {
 	slots     [numSlots]extent
 	members   extent // the nested object's members, as a range of indexes into parser.members
 	decimals  [MaxDecimals]int64
+	next      int32 // where the array's next element begins, if that is known to be an object
 	isDecimal [MaxDecimals]bool
 	escaped   bool // whether any string in the record has an escape
 }
@@ -38,6 +39,9 @@ type parser struct {
 	escaped bool     // whether the current record has had an escape so far
 
 	separators map[string]*separator // the cache, by text
+	// byHead holds the cached separators between members, by a hash of their first eight
+	// bytes. It finds those that cannot be predicted, because the order of the keys varies.
+	byHead [1 << headBits]candidates
 	// These empty separators stand before the opening brace of a record, of the schema's
 	// Object and of any other object. Each predicts that object's first separator.
 	beforeRecord, beforeIndexed, beforeOther separator

@@ -82,6 +82,7 @@ func newScanner(r io.Reader, schema *Schema, budget *limit.Budget, blockSize int
 }
 
 func (s *scanner) scan(visit func(*Record) error) (*Document, error) {
+	defer s.blocks.stop()
 	s.visit = visit
 	first, err := s.peek()
 	if err != nil {
@@ -147,13 +148,7 @@ func (s *scanner) records() error {
 			s.elements = s.elements[1:]
 		}
 		if len(s.elements) > 0 && int(s.elements[0].whole.from) == s.at {
-			el := &s.elements[0]
-			s.record.set(&s.block.parser, el)
-			s.at = int(el.whole.to)
-			if err := s.checkLength(int64(el.whole.to - el.whole.from)); err != nil {
-				return err
-			}
-			return s.visit(&s.record)
+			return s.visitParsed()
 		}
 		if err := s.copyValue(); err != nil {
 			return err
@@ -163,6 +158,29 @@ func (s *scanner) records() error {
 	})
 	s.arrayClosed = err == nil
 	return err
+}
+
+// visitParsed visits the block's next element, which begins at s.at, and all that follow it
+// without anything but a comma in between.
+func (s *scanner) visitParsed() error {
+	mayBeTooLong := s.checkLength(int64(len(s.block.text))) != nil
+	for i := range s.elements {
+		el := &s.elements[i]
+		if s.at = int(el.whole.to); mayBeTooLong {
+			if err := s.checkLength(int64(el.whole.to - el.whole.from)); err != nil {
+				return err
+			}
+		}
+		s.record.set(&s.block.parser, el)
+		if err := s.visit(&s.record); err != nil {
+			return err
+		}
+		if mayBeTooLong || i+1 == len(s.elements) || s.elements[i+1].whole.from != el.next {
+			s.elements = s.elements[i+1:]
+			break
+		}
+	}
+	return nil
 }
 
 // sequence reads a pair of brackets, and calls item for each of the items between them.

@@ -1,6 +1,9 @@
 package jsonscan
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A separator is all the text in an object between one value and the next, such as `,
 // "price": `. An object's first separator begins with its opening brace, and its last
@@ -11,13 +14,26 @@ import "strings"
 // with those predictions is much faster than parsing it.
 type separator struct {
 	text       string
-	head, mask [2]uint64     // the first 16 bytes of text, and a mask of those that exist
-	key        extent        // the position of the key in text
-	slot       slot          // where the key's value is to be stored
-	closes     bool          // whether it ends the object, and so has no key
-	escaped    bool          // whether the key has an escape
-	successors [4]*separator // the separators that followed it, newest first
+	head, mask [2]uint64  // the first 16 bytes of text, and a mask of those that exist
+	key        extent     // the position of the key in text
+	slot       slot       // where the key's value is to be stored
+	closes     bool       // whether it ends the object, and so has no key
+	escaped    bool       // whether the key has an escape
+	successors candidates // the separators that followed it
 }
+
+// candidates are separators that may come next, newest first.
+type candidates [4]*separator
+
+func (c *candidates) add(sep *separator) {
+	copy(c[1:], c[:])
+	c[0] = sep
+}
+
+// headBits is the number of bits in the hash of a separator's first eight bytes.
+const headBits = 7
+
+func headHash(first uint64) uint64 { return first * 0x9e3779b97f4a7c15 >> (64 - headBits) }
 
 // These bound the cache, so that input with ever new keys cannot fill the memory.
 const (
@@ -33,15 +49,22 @@ func (p *parser) separator(i int, after *separator) (*separator, int) {
 	if i+maxSeparatorSize < len(text) {
 		head := text[i : i+16]
 		first, second := load64(head), load64(head[8:])
-		for _, sep := range &after.successors {
-			if sep == nil {
+		for list := &after.successors; ; {
+			for _, sep := range list {
+				if sep == nil {
+					break
+				}
+				if end := i + len(sep.text); first&sep.mask[0] == sep.head[0] && second&sep.mask[1] == sep.head[1] &&
+					(len(sep.text) <= 16 || text[i+16:end] == sep.text[16:]) && (sep.closes || text[end] > ' ') {
+					p.escaped = p.escaped || sep.escaped
+					return sep, end
+				}
+			}
+			// A separator with room for more successors is left to learn them.
+			if list != &after.successors || after.text == "" || list[len(list)-1] == nil {
 				break
 			}
-			if end := i + len(sep.text); first&sep.mask[0] == sep.head[0] && second&sep.mask[1] == sep.head[1] &&
-				(len(sep.text) <= 16 || text[i+16:end] == sep.text[16:]) && (sep.closes || text[end] > ' ') {
-				p.escaped = p.escaped || sep.escaped
-				return sep, end
-			}
+			list = &p.byHead[headHash(first)]
 		}
 	}
 	return p.parseSeparator(i, after)
@@ -75,8 +98,10 @@ func (p *parser) parseSeparator(from int, after *separator) (*separator, int) {
 		}
 		sep = p.cache(found)
 	}
-	copy(after.successors[1:], after.successors[:])
-	after.successors[0] = sep
+	after.successors.add(sep)
+	if similar := &p.byHead[headHash(sep.head[0])]; after.text != "" && len(sep.text) >= 8 && !slices.Contains(similar[:], sep) {
+		similar.add(sep)
+	}
 	return sep, i
 }
 

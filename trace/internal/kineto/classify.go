@@ -40,7 +40,6 @@ var categories = map[string]category{
 type nameInfo struct {
 	activity.Class
 	name     string
-	next     *nameInfo // the name that followed this one most recently
 	label    model.Label
 	id       model.LabelID            // the ID of label, or 0 until it is interned
 	byInputs map[string]model.LabelID // for an op whose inputs matter, its labels by the JSON that describes those

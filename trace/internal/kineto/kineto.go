@@ -16,6 +16,7 @@ import (
 	"github.com/tracegap/tracegap/internal/runtimes"
 	"github.com/tracegap/tracegap/trace/internal/activity"
 	"github.com/tracegap/tracegap/trace/internal/chrome"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 // Producer reads what torch.profiler exports.
@@ -72,8 +73,7 @@ type reader struct {
 type nameCache struct {
 	name string
 	category
-	byName map[string]*nameInfo
-	last   *nameInfo // the result of the last look-up
+	byName repeat.Map[string, *nameInfo]
 }
 
 func (r *reader) Event(e *chrome.Event) {
@@ -132,7 +132,7 @@ func (r *reader) cacheFor(category string) *nameCache {
 	}
 	cache := r.categories[category]
 	if cache == nil {
-		cache = &nameCache{name: strings.Clone(category), category: categories[category], byName: map[string]*nameInfo{}}
+		cache = &nameCache{name: strings.Clone(category), category: categories[category]}
 		r.categories[cache.name] = cache
 		if found := accelerators.Find(category, ""); cache.category == unknown && found != "" {
 			r.accelerator = min(cmp.Or(r.accelerator, found), found) // The file's order must not matter.
@@ -142,21 +142,12 @@ func (r *reader) cacheFor(category string) *nameCache {
 	return cache
 }
 
-// lookUp returns what is known of a name. Steps repeat, so before it searches the map it
-// tries the name that came next the last time.
+// lookUp returns what is known of a name.
 func (cache *nameCache) lookUp(name string) *nameInfo {
-	last := cache.last
-	if last != nil && last.next != nil && last.next.name == name {
-		cache.last = last.next
-		return cache.last
-	}
-	info := cache.byName[name]
-	if info == nil {
+	info, ok := cache.byName.Get(name)
+	if !ok {
 		info = classify(strings.Clone(name), cache.category)
-		cache.byName[info.name] = info
-	}
-	if cache.last = info; last != nil {
-		last.next = info
+		cache.byName.Put(info.name, info)
 	}
 	return info
 }

@@ -3,10 +3,10 @@ package onnxruntime
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/runtimes"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 // nodesOnly is the caveat for a profile in which nodes stand in for the GPU's work.
@@ -29,6 +29,7 @@ type builder struct {
 	// runLinks joins each run to the nodes that are not on its lane. It is nil unless
 	// runs overlap, since the times alone otherwise say which run a node belongs to.
 	runLinks []model.LinkID
+	labels   repeat.Map[model.Label, model.LabelID] // saves hashing the labels of each run again
 }
 
 // build turns the events into a timeline, and appends it to the run.
@@ -74,18 +75,9 @@ func (p *profile) build() error {
 	return b.FinishInto(p.run)
 }
 
-// relate sorts the events, and works out which belong together. It moves the device's
+// relate works out which events belong together. It moves the device's
 // events onto the host's clock, and returns the offset.
 func (p *profile) relate() model.Time {
-	for _, events := range [][]event{p.runs, p.nodes, p.device} {
-		slices.SortFunc(events, func(a, b event) int {
-			if a.start != b.start {
-				return cmp.Compare(a.start, b.start)
-			}
-			return cmp.Or(cmp.Compare(b.end, a.end), strings.Compare(a.node, b.node), strings.Compare(a.lane, b.lane),
-				strings.Compare(a.label.Name, b.label.Name))
-		})
-	}
 	for i := range p.runs {
 		p.runs[i].run = i
 	}
@@ -220,10 +212,15 @@ func (b *builder) runLink(run int) model.LinkID {
 }
 
 func (b *builder) add(e event, label model.Label, device int, link model.LinkID) {
-	if e.start >= b.since {
-		b.Add(model.Span{
-			Start: e.start, End: e.end, Kind: e.kind, Link: link,
-			Label: b.Label(label), Lane: b.Lane(model.Lane{Name: e.lane, Device: device}),
-		})
+	if e.start < b.since {
+		return
 	}
+	// A label with a size is interned every time, so that a bad size is counted for each event.
+	id, ok := b.labels.Get(label)
+	if !ok || label.Bytes != 0 {
+		if id = b.Label(label); !ok {
+			b.labels.Put(label, id)
+		}
+	}
+	b.Add(model.Span{Start: e.start, End: e.end, Kind: e.kind, Link: link, Label: id, Lane: b.Lane(model.Lane{Name: e.lane, Device: device})})
 }

@@ -33,13 +33,15 @@ var (
 // A description says what an event is. The events that repeat in each run share one, so it
 // never changes.
 type description struct {
-	list      *[]event   // the profile's list for such events; nil if they are not kept
-	firstKind model.Kind // their kind, until they have been related to the others
-	label     model.Label
-	stream    string // the lane of device work
-	provider  string // the execution provider, if this is a node
-	node      string // a node's own name, or that of the node that launched a kernel
-	noOutput  bool   // whether this is a node whose outputs are empty, and so need no kernel
+	id          model.LabelID     // its index in profile.descriptions
+	list        *model.SpanBuffer // the profile's list for such events; nil if they are not kept
+	firstKind   model.Kind        // their kind, until they have been related to the others
+	label       model.Label
+	stream      string // the lane of device work
+	provider    string // the execution provider, if this is a node
+	gpuProvider bool   // whether that provider runs its nodes on a GPU
+	node        string // a node's own name, or that of the node that launched a kernel
+	noOutput    bool   // whether this is a node whose outputs are empty, and so need no kernel
 }
 
 // These are all the arguments that describe reads, of a node's event and of any other.
@@ -50,27 +52,29 @@ var (
 
 func (p *profile) describe(e *chrome.Event) *description {
 	name := strings.Clone(e.Name)
-	d := &description{firstKind: model.Scope, label: model.Label{Name: name}}
+	d := &description{id: model.LabelID(len(p.descriptions)), firstKind: model.Scope, label: model.Label{Name: name}}
+	p.descriptions = append(p.descriptions, d)
 	switch {
 	case e.Category == "Session" && name == runName:
-		d.list, d.firstKind = &p.runs, model.Marker
+		d.list, d.firstKind = &p.stored.runs, model.Marker
 	case e.Category == "Session":
-		if d.list = &p.session; loading.Has(name) {
+		if d.list = &p.stored.session; loading.Has(name) {
 			d.firstKind, d.label.Type = model.Setup, "session"
 		}
 	case e.Category == "Node" && strings.HasSuffix(name, nodeSuffix):
-		opType := strings.Clone(e.Args.Get("op_name").Str)
-		d.list, d.node, d.provider = &p.nodes, nodeKey(name, opType), strings.Clone(e.Args.Get("provider").Str)
+		opType := strings.Clone(e.Args().Get("op_name").Str)
+		d.list, d.node, d.provider = &p.stored.nodes, nodeKey(name, opType), strings.Clone(e.Args().Get("provider").Str)
 		d.label = nodeLabel(name, opType, d.provider)
-		d.noOutput = gpuProviders.Has(d.provider) && e.Args.Get("output_size").Str == "0"
+		d.gpuProvider = gpuProviders.Has(d.provider)
+		d.noOutput = d.gpuProvider && e.Args().Get("output_size").Str == "0"
 		if shapedOps.Has(d.label.Type) {
-			d.label.Inputs = strings.Clone(strings.ReplaceAll(e.Args.Get("input_type_shape.0|@ugly").Raw, `"`, ""))
+			d.label.Inputs = strings.Clone(strings.ReplaceAll(e.Args().Get("input_type_shape.0|@ugly").Raw, `"`, ""))
 		}
 		if _, isCopy := copyNodes[d.label.Type]; isCopy {
-			d.label.Bytes = e.Args.Get("output_size").Int()
+			d.label.Bytes = e.Args().Get("output_size").Int()
 		}
 	case e.Category == "Kernel":
-		d.list, d.firstKind, d.stream = &p.device, names.Kernel(name), "stream "+e.Args.Get("stream").String()
+		d.list, d.firstKind, d.stream = &p.stored.device, names.Kernel(name), "stream "+e.Args().Get("stream").String()
 		if strings.HasPrefix(name, "Memcpy") || strings.HasPrefix(name, "Memset") || strings.HasPrefix(name, "hipMem") {
 			d.firstKind = names.Copy(name)
 		}
@@ -78,11 +82,11 @@ func (p *profile) describe(e *chrome.Event) *description {
 			d.label.Name = names.CopyName(d.firstKind, name)
 		}
 		// A provider that is built as a plugin has its own word for the parent.
-		if parent := cmp.Or(e.Args.Get("parent_name").Str, e.Args.Get("ort_event_name").Str); parent != "" {
-			d.node = nodeKey(strings.Clone(parent), e.Args.Get("op_name").Str)
+		if parent := cmp.Or(e.Args().Get("parent_name").Str, e.Args().Get("ort_event_name").Str); parent != "" {
+			d.node = nodeKey(strings.Clone(parent), e.Args().Get("op_name").Str)
 		}
-	case e.Category == "Api" && (e.Args.Get("cache_key").Exists() || webGPUName.MatchString(name)):
-		d.list, d.firstKind, d.stream = &p.device, model.Kernel, webGPULane
+	case e.Category == "Api" && (e.Args().Get("cache_key").Exists() || webGPUName.MatchString(name)):
+		d.list, d.firstKind, d.stream = &p.stored.device, model.Kernel, webGPULane
 		if m := webGPUName.FindStringSubmatch(name); m != nil {
 			d.node, d.label = nodeKey(m[1]+nodeSuffix, m[2]), model.Label{Name: m[3], Op: cmp.Or(m[1], m[2]), Type: m[2]}
 		}
@@ -90,7 +94,7 @@ func (p *profile) describe(e *chrome.Event) *description {
 	return d
 }
 
-func (e event) onGPU() bool { return gpuProviders.Has(e.provider) }
+func (e event) onGPU() bool { return e.gpuProvider }
 
 // nodeKey returns what identifies a node, given the name of its event. Nodes without
 // names can only be told apart by their types.

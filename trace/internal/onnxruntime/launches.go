@@ -30,6 +30,9 @@ func (s *series) perExecution() int { return max(1, len(s.work)/len(s.executions
 // not there. The launchers are the nodes or the runs, and key names an event's launcher.
 // Each launcher has its complete series, and one more for the rest of its work.
 func (p *profile) seriesOf(launchers []event, key func(*event) string) (all []series) {
+	if len(p.device) == 0 {
+		return nil
+	}
 	executions := map[string][]int{}
 	for i := range launchers {
 		name := key(&launchers[i])

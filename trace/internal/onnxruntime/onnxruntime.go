@@ -9,12 +9,16 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/pages"
 	"github.com/tracegap/tracegap/internal/runtimes"
 	"github.com/tracegap/tracegap/trace/internal/chrome"
 	"github.com/tracegap/tracegap/trace/internal/cupti"
 	"github.com/tracegap/tracegap/trace/internal/names"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 const (
@@ -37,7 +41,7 @@ var lossCategory = model.Loss{Name: "unknown_category", Meaning: "event dropped:
 var Producer = chrome.Producer{
 	MatchesEvent: func(e *chrome.Event) bool {
 		return e.Category == "Session" && (e.Name == runName || loading.Has(e.Name)) ||
-			e.Category == "Node" && e.Args.Get("op_name").Exists()
+			e.Category == "Node" && e.Args().Get("op_name").Exists()
 	},
 	Start: func(run *model.Run) chrome.Consumer {
 		return &profile{run: run, ofNodes: chrome.Memo[*description]{Args: nodeArgs}, ofOthers: chrome.Memo[*description]{Args: otherArgs}}
@@ -63,6 +67,13 @@ type profile struct {
 	loadingEnd                   model.Time // when the session had been set up
 	injected                     cupti.Records
 	ofNodes, ofOthers            chrome.Memo[*description]
+
+	// While the file is read, the events are stored in the form of spans, because those pack
+	// small and sort fast. The Label and Lane of each are indexes into these lists.
+	stored       struct{ runs, nodes, device, session model.SpanBuffer }
+	descriptions []*description
+	lanes        []string
+	laneIDs      repeat.Map[string, model.LaneID]
 }
 
 func (p *profile) Event(e *chrome.Event) {
@@ -84,7 +95,7 @@ func (p *profile) Event(e *chrome.Event) {
 	d := descriptions.Of(e, p.describe)
 	switch {
 	case d.list != nil:
-		*d.list = append(*d.list, event{description: d, start: start, end: end, kind: d.firstKind, lane: cmp.Or(d.stream, e.Thread()), launcher: unknown})
+		d.list.Add(model.Span{Start: start, End: end, Label: d.id, Lane: p.laneID(cmp.Or(d.stream, e.Thread()))})
 	case e.Category != "Node" && e.Category != "Api": // Fences and API calls only repeat the time of runs and nodes.
 		p.run.Losses[lossCategory]++
 	}
@@ -93,7 +104,31 @@ func (p *profile) Event(e *chrome.Event) {
 	}
 }
 
+func (p *profile) laneID(name string) model.LaneID {
+	id, ok := p.laneIDs.Get(name)
+	if !ok {
+		id, p.lanes = model.LaneID(len(p.lanes)), append(p.lanes, name)
+		p.laneIDs.Put(name, id)
+	}
+	return id
+}
+
+// sorted empties a list of stored events, and returns them in order of start, the longer first.
+func (p *profile) sorted(list *model.SpanBuffer) []event {
+	stored := list.Sorted(func(a, b model.Span) int {
+		x, y := p.descriptions[a.Label], p.descriptions[b.Label]
+		return cmp.Or(strings.Compare(x.node, y.node), strings.Compare(p.lanes[a.Lane], p.lanes[b.Lane]), strings.Compare(x.label.Name, y.label.Name))
+	})
+	defer pages.Release(stored)
+	return lists.Map(stored, func(s model.Span) event {
+		d := p.descriptions[s.Label]
+		return event{description: d, start: s.Start, end: s.End, kind: d.firstKind, lane: p.lanes[s.Lane], launcher: unknown}
+	})
+}
+
 func (p *profile) Finish(f *chrome.File) error {
+	p.runs, p.nodes = p.sorted(&p.stored.runs), p.sorted(&p.stored.nodes)
+	p.device, p.session = p.sorted(&p.stored.device), p.sorted(&p.stored.session)
 	// A run's event is written after its nodes, so every run in a truncated file is complete.
 	switch {
 	case len(p.runs) == 0 && (f.Truncated || f.Unclosed):

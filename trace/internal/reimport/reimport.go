@@ -63,7 +63,7 @@ func (r *reader) Event(e *chrome.Event) {
 // decode unmarshals the args of a metadata event, and passes them to use.
 func decode[T any](e *chrome.Event, use func(T) error) error {
 	var args T
-	if err := json.Unmarshal([]byte(e.Args.Raw), &args); err != nil {
+	if err := json.Unmarshal([]byte(e.Args().Raw), &args); err != nil {
 		return fmt.Errorf("the export's %s event is damaged: %w", e.Name, err)
 	}
 	return use(args)
@@ -128,7 +128,7 @@ func (r *reader) track(tid string, t perfetto.Track) {
 func (r *reader) span(e *chrome.Event) {
 	label, kind := model.Label{Name: e.Name}, -1
 	var index, link int64
-	e.Args.ForEach(func(key, value gjson.Result) bool {
+	e.Args().ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "kind":
 			kind = slices.Index(perfetto.Kinds[:], value.Str)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 
 	"github.com/tracegap/tracegap/internal/limit"
@@ -44,6 +45,17 @@ func (s *Source) Store() (*Stored, error) {
 		return &Stored{Size: int64(len(head)), src: s, content: bytes.NewReader(head), close: func() {}}, nil
 	}
 	return s.spool(io.MultiReader(bytes.NewReader(head), s))
+}
+
+// Rereader returns a function that gives the content again from its start, without disturbing
+// s and without charging the budget. It returns nil unless the content is a plain file.
+func (s *Source) Rereader() func() io.Reader {
+	if s.plainFile == nil {
+		return nil
+	}
+	return func() io.Reader {
+		return budgetReader{s.ctx, io.NewSectionReader(s.plainFile.file, 0, math.MaxInt64), nil}
+	}
 }
 
 // spool copies r to a temporary file. It unlinks the file at once

@@ -20,9 +20,9 @@ type batch struct {
 }
 
 // query runs a statement that yields the given number of columns, and calls visit for
-// each row. It charges the strings and blobs to the budget. SQLite takes about as long
-// over a row as visit does, so it reads ahead on a goroutine of its own.
-func (db *DB) query(ctx context.Context, text string, columns int, visit func(Row) error) error {
+// each row. It charges the strings and blobs to the budget, and reports them as progress, with
+// rowBytes more for each row. SQLite takes about as long over a row as visit does, so it reads ahead on a goroutine of its own.
+func (db *DB) query(ctx context.Context, text string, columns, rowBytes int, visit func(Row) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	full, spare := make(chan batch, 2), make(chan []driver.Value, 4)
 	defer func() {
@@ -36,8 +36,7 @@ func (db *DB) query(ctx context.Context, text string, columns int, visit func(Ro
 		readErr = db.conn.Raw(func(conn any) error { return readBatches(ctx, conn, text, columns, full, spare) })
 	}()
 	for b := range full {
-		if b.bytes > 0 {
-			db.stored.Advance(b.bytes)
+		if db.stored.Advance(b.bytes + int64(len(b.values)/columns*rowBytes)); b.bytes > 0 {
 			if err := db.budget.SpendUnpacked(b.bytes); err != nil {
 				return err
 			}

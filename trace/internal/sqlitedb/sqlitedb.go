@@ -131,7 +131,7 @@ func (db *DB) readSchema(ctx context.Context) error {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	db.isPlainTable = map[string]bool{}
-	err := db.query(ctx, "SELECT lower(name), sql LIKE 'CREATE TABLE %' FROM sqlite_master", 2, func(r Row) error {
+	err := db.query(ctx, "SELECT lower(name), sql LIKE 'CREATE TABLE %' FROM sqlite_master", 2, 0, func(r Row) error {
 		_, twice := db.isPlainTable[r.Text(0)]
 		db.isPlainTable[r.Text(0)] = !twice && r.Int(1) == 1
 		return db.budget.SpendUnpacked(limit.ItemBytes)
@@ -191,7 +191,7 @@ func (db *DB) Each(ctx context.Context, table, columns string, visit func(Row) e
 	quoted := `"` + strings.ReplaceAll(table, `"`, `""`) + `"`
 	// table_info leaves out generated columns, which could also compute without end.
 	present := map[string]bool{}
-	err := db.query(ctx, "PRAGMA table_info("+quoted+")", 6, func(r Row) error { present[r.Text(1)] = true; return nil })
+	err := db.query(ctx, "PRAGMA table_info("+quoted+")", 6, 0, func(r Row) error { present[r.Text(1)] = true; return nil })
 	if err != nil {
 		return db.readError(table, err)
 	}
@@ -208,15 +208,14 @@ func (db *DB) Each(ctx context.Context, table, columns string, visit func(Row) e
 	if len(selected) == 0 {
 		selected, places = []string{"NULL"}, []int{0}
 	}
-	values := make(Row, len(wanted))
-	err = db.query(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+quoted, len(selected), func(r Row) error {
+	values, rows := make(Row, len(wanted)), limit.Tally{Budget: db.budget}
+	err = db.query(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+quoted, len(selected), cellBytes*len(wanted), func(r Row) error {
 		for i, value := range r {
 			values[places[i]] = value
 		}
-		db.stored.Advance(int64(cellBytes * len(wanted)))
-		return cmp.Or(db.budget.Spend(limit.Spans, 1), visit(values))
+		return cmp.Or(rows.Add(), visit(values))
 	})
-	if err != nil {
+	if err = cmp.Or(err, rows.Flush()); err != nil {
 		return db.readError(table, err)
 	}
 	return nil

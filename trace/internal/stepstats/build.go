@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sort"
-	"sync"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/runtimes"
@@ -19,16 +18,15 @@ var (
 )
 
 // build turns rows, in any order, into a timeline, and appends that to run.
-func build(rows []*row, run *model.Run) error {
-	ops, scopes, tracer := partition(rows, run.Losses)
-	if len(ops)+len(tracer) == 0 {
+func build(stored *records, run *model.Run) error {
+	ops, scopes, device := stored.partition(run.Losses)
+	if len(ops)+len(device) == 0 {
 		if run.Losses[lossUnknownLane] > 0 {
 			return errors.New("no row is on a lane named as a TensorFlow device")
 		}
 		return model.ErrNoSpans
 	}
-	device := mergeDuplicates(tracer)
-	classifyOps(ops, device)
+	classifyOps(stored.contents, ops, device)
 	runs, index := findRuns(ops, run.Losses), indexOps(ops)
 
 	b := model.NewBuilder(run.Losses)
@@ -61,8 +59,10 @@ func build(rows []*row, run *model.Run) error {
 	if b.GPU != model.NoGPU {
 		widenDispatch(b, add, ops)
 	}
-	for _, r := range slices.Concat(ops, scopes) {
-		add(r.span(b, r.run.laneOr(r.lane.name)))
+	for _, rows := range [][]*row{ops, scopes} {
+		for _, r := range rows {
+			add(r.span(b, r.run.laneOr(r.lane.name)))
+		}
 	}
 	slices.SortStableFunc(spans, func(a, b model.Span) int { return cmp.Compare(a.Start, b.Start) })
 	stalls.CutOut(b, spans, func(k model.Kind) bool { return k == model.Dispatch })
@@ -89,13 +89,16 @@ func placeOnSharedClock(b *model.Builder, device []*row, index opIndex, runs run
 	repeated := repeatedNodes(device, index, runs)
 	if !repeated.showOtherCalls {
 		b.ClockOffset = correctClock(device, index, runs, repeated.nodes, b.Losses)
-		slices.SortStableFunc(device, func(a, b *row) int { return cmp.Compare(a.start, b.start) })
+		sortStably(device, func(a, b *row) int { return cmp.Compare(a.start, b.start) })
 	}
 	if !runs.overlap {
 		separateEachRun(device, index, runs)
 	}
 	separateByOrder(device, index, runs, 0, b.Losses)
 	findIssuers(device, index, runs)
+	if !hasLaunchTimes(device) {
+		return
+	}
 	// Each run was traced by itself, so its launch times may have an offset of their own.
 	for _, rows := range groupBy(where(device, (*row).isOwn), func(r *row) *sessionRun { return r.run }) {
 		alignLaunches(rows, index)
@@ -121,56 +124,6 @@ func placeOnRelativeClock(b *model.Builder, device, ops []*row, index opIndex, r
 		b.GPU = model.GPUUnaligned
 		b.Basis[model.Launch], b.Basis[model.HostTime], b.Basis[model.Idle] = model.Unrecorded, model.Unrecorded, model.Unrecorded
 	}
-}
-
-// partition drops the rows that cannot be used. It splits the rest, in order of time,
-// into the executor's ops, the host's scopes and the GPU tracer's rows.
-func partition(rows []*row, losses model.Losses) (ops, scopes, tracer []*row) {
-	// Capacity that stays unused takes no physical memory.
-	ops, tracer = make([]*row, 0, len(rows)), make([]*row, 0, len(rows))
-	for _, r := range rows {
-		switch role := r.lane.role; {
-		case !losses.AdmitNonNegative(r.start, r.end):
-		case role == unknownLane:
-			losses[lossUnknownLane]++
-		case role == executor:
-			ops = append(ops, r)
-		case role == hostScopes:
-			r.kind = model.Scope
-			scopes = append(scopes, r)
-		case r.node == sourceNode: // No GPU runs this node, so the lane has the wrong name.
-			losses[lossMisnamedLane]++
-		default:
-			tracer = append(tracer, r)
-		}
-	}
-	var sorting sync.WaitGroup
-	for _, part := range [][]*row{ops, scopes, tracer} {
-		sorting.Go(func() { slices.SortFunc(part, compareRows) })
-	}
-	sorting.Wait()
-	// The executor and the GPU tracer may have different clocks, so each is judged alone.
-	return dropImplausible(ops, losses), scopes, dropImplausible(tracer, losses)
-}
-
-// dropImplausible drops the rows whose times cannot be true. The rows are in order, and
-// on one clock.
-func dropImplausible(rows []*row, losses model.Losses) []*row {
-	spans := make([]model.Span, len(rows)) // Each Label is an index into rows.
-	for i, r := range rows {
-		spans[i] = model.Span{Start: r.start, End: r.end, Kind: model.HostOp, Label: model.LabelID(i)}
-	}
-	// Tracing begins before anything is launched. So even on a clock that counts from
-	// the trace's start, only the lane of the tracer's own overhead can have a row at
-	// zero.
-	spans = losses.DropImplausible(spans, func(s model.Span) bool {
-		role := rows[s.Label].lane.role
-		return role.fromGPUTracer() && role != unnumberedStream
-	})
-	for i, s := range spans {
-		rows[i] = rows[s.Label]
-	}
-	return rows[:len(spans)]
 }
 
 // coverage says whether the run used a GPU, and how well the rows show each bucket.
@@ -226,6 +179,13 @@ func addDeviceSpans(b *model.Builder, add func(model.Span), device []*row, relat
 			r.link = *link
 		}
 		add(r.span(b, lane))
+	}
+}
+
+// sortStably is slices.SortStableFunc, but is faster for rows that are in order already, as they usually are.
+func sortStably(rows []*row, compare func(a, b *row) int) {
+	if !slices.IsSortedFunc(rows, compare) {
+		slices.SortStableFunc(rows, compare)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 // The GPU tracer's times may be on another clock than the executor's. This file finds the
@@ -40,24 +41,34 @@ func (b offsetBounds) midpoint() (offset, uncertainty model.Time, ok bool) {
 }
 
 // An opIndex lists the executor's rows for each node name, in order of time.
-type opIndex map[string][]*row
+type opIndex struct {
+	nodes  [][]*row
+	byName *repeat.Map[string, []*row]
+}
 
 func indexOps(ops []*row) opIndex {
-	index := opIndex{}
-	for _, r := range ops {
-		r.latestEnd = r.end
-		if earlier := index[r.node]; len(earlier) > 0 {
-			r.latestEnd = max(r.end, earlier[len(earlier)-1].latestEnd)
+	index := opIndex{groupBy(ops, (*row).nodeName), new(repeat.Map[string, []*row])}
+	for _, rows := range index.nodes {
+		index.byName.Put(rows[0].node, rows)
+		latest := rows[0].end
+		for _, r := range rows {
+			latest = max(latest, r.end)
+			r.latestEnd = latest
 		}
-		index[r.node] = append(index[r.node], r)
 	}
 	return index
+}
+
+// of returns the rows of a node, or nil if it has none.
+func (x opIndex) of(node string) []*row {
+	rows, _ := x.byName.Get(node)
+	return rows
 }
 
 // extent returns the time from a node's first start to its last end. A node in a loop
 // has several rows.
 func (x opIndex) extent(node string) (start, end model.Time, ok bool) {
-	rows := x[node]
+	rows := x.of(node)
 	if len(rows) == 0 {
 		return 0, 0, false
 	}

@@ -14,7 +14,7 @@ import (
 type collector struct {
 	run     *model.Run
 	devices int
-	rows    []*row
+	rows    records
 	shapes  shapes
 	seen    map[string]bool // the nodes that have had an executor row
 	weights map[*row]string // the name of the second input of each convolution or matrix product
@@ -42,7 +42,7 @@ func (c *collector) add(lane *lane, node *tfpb.NodeExecStats) {
 	if lane.role == executor && !c.seen[r.node] {
 		c.seen[r.node], r.inputs = true, inputsInLabel(node.GetTimelineLabel())
 	}
-	c.rows = append(c.rows, r)
+	c.rows.add(c.rows.addContent(r.content), r.thread, r.start, r.end)
 }
 
 // finish counts each op's arithmetic, now that all shapes are known, and builds the
@@ -55,13 +55,13 @@ func (c *collector) finish() error {
 		r.flops = c.shapes.flops(r, input)
 	}
 	c.run.Format = "tensorflow-stepstats"
-	return build(c.rows, c.run)
+	return build(&c.rows, c.run)
 }
 
 // newRow converts a node, using its times in nanoseconds if it has them. It reports
 // false if the times overflow.
 func newRow(lane *lane, n *tfpb.NodeExecStats) (*row, bool) {
-	r := &row{content: &content{lane: lane}, thread: n.GetThreadId(), nanos: n.GetAllStartNanos() != 0}
+	r := &row{content: &content{lane: lane, nanos: n.GetAllStartNanos() != 0}, thread: n.GetThreadId()}
 	start, duration := n.GetAllStartNanos(), n.GetAllEndRelNanos()
 	if !r.nanos {
 		start, duration = n.GetAllStartMicros(), n.GetAllEndRelMicros()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/pages"
 	"github.com/tracegap/tracegap/trace/internal/names"
 )
 
@@ -25,98 +26,120 @@ func (r *row) duplicateKey() duplicateKey {
 	return duplicateKey{r.lane.gpu, r.start, r.end, name}
 }
 
-// mergeDuplicates gives each of the GPU tracer's rows its kind, and removes the
-// duplicates. The rows are in order of time, and so is the result.
+// mergeDuplicates returns the GPU tracer's rows with their kinds, and without the duplicates.
+// The stored rows are in order of time, and so is the result. It gives up their memory.
 //
 // Every kernel and copy is stored twice, on its own stream's lane and on a merged lane.
 // Any lane may be missing, so it would not do to ignore one set of lanes. The rows are
 // paired instead.
-func mergeDuplicates(rows []*row) []*row {
-	m := merger{hasKernelLane: map[int]bool{}, kinds: map[kindKey]model.Kind{}, merged: map[duplicateKey][]*row{}}
-	for _, r := range rows {
-		if r.lane.role == allStreams {
-			m.hasKernelLane[r.lane.gpu] = true
+func (s *records) mergeDuplicates(stored []model.Span) []*row {
+	hasKernelLane := map[int]bool{} // by GPU
+	var last *lane
+	for i := range stored {
+		if l := s.contents[stored[i].Label].lane; l.role == allStreams && l != last {
+			hasKernelLane[l.gpu], last = true, l
 		}
 	}
-	out := rows[:0]
-	for len(rows) > 0 {
-		n := min(pairingBatch, len(rows))
-		for n < len(rows) && rows[n].start == rows[n-1].start {
-			n++
+	var (
+		kept     = make([]*row, 0, len(stored))
+		block    []row // the memory of the rows that are kept
+		together []row // the rows with one start and end
+		order    []*row
+	)
+	for rest := stored; len(rest) > 0; rest = rest[len(together):] {
+		together, order = together[:0], order[:0]
+		for i := 0; i < len(rest) && rest[i].Start == rest[0].Start && rest[i].End == rest[0].End; i++ {
+			together = append(together, s.row(&rest[i]))
 		}
-		out, rows = m.appendPaired(out, rows[:n]), rows[n:]
-	}
-	return mergeMisnamed(out, m.hasKernelLane)
-}
-
-// pairingBatch is about how many rows are paired at a time. Duplicates start together, so
-// a batch may end wherever the start changes.
-const pairingBatch = 256
-
-// A merger holds what mergeDuplicates knows from one batch of rows to the next.
-type merger struct {
-	hasKernelLane map[int]bool // by GPU
-	kinds         map[kindKey]model.Kind
-	merged        map[duplicateKey][]*row // scratch space for a batch
-}
-
-// A kindKey holds all that the result of deviceKind depends on.
-type kindKey struct {
-	content   *content
-	stream    *lane
-	knownCopy bool
-}
-
-// kindOf is deviceKind, which it calls only once for rows that are alike.
-func (m merger) kindOf(r *row, knownCopy bool) model.Kind {
-	key := kindKey{r.content, r.stream, knownCopy}
-	kind, ok := m.kinds[key]
-	if !ok {
-		kind = deviceKind(r, knownCopy)
-		m.kinds[key] = kind
-	}
-	return kind
-}
-
-// appendPaired gives the rows their kinds, and appends all but the duplicates to out.
-func (m merger) appendPaired(out, rows []*row) []*row {
-	merged := m.merged
-	if clear(merged); len(rows) > 2*pairingBatch { // A map that has grown large would be slow to clear ever after.
-		merged = map[duplicateKey][]*row{}
-	}
-	for _, r := range rows {
-		if role := r.lane.role; role == allStreams || role == allCopies {
-			k := r.duplicateKey()
-			merged[k] = append(merged[k], r)
-			r.kind = m.kindOf(r, role == allCopies)
+		for i := range together {
+			order = append(order, &together[i])
+		}
+		pair(order, hasKernelLane)
+		for i := range together {
+			if together[i].content == nil {
+				continue
+			}
+			if len(block) == cap(block) {
+				block = make([]row, 0, min(len(rest), blockRows))
+			}
+			block = append(block, together[i])
+			kept = append(kept, &block[len(block)-1])
 		}
 	}
-	for _, r := range rows {
-		switch r.lane.role {
-		case syncCalls:
+	pages.Release(stored)
+	return mergeMisnamed(kept, hasKernelLane)
+}
+
+// blockRows is the most rows that mergeDuplicates allocates at a time.
+const blockRows = 4096
+
+// pair gives their kinds to rows that have the same times, and clears the content of each that
+// is the duplicate of another. It reorders the list.
+func pair(rows []*row, hasKernelLane map[int]bool) {
+	isMerged := func(r *row) bool { return r.lane.role == allStreams || r.lane.role == allCopies }
+	byKey := func(a, b *row) int {
+		if a.node == b.node {
+			return cmp.Compare(a.lane.gpu, b.lane.gpu)
+		}
+		x, y := a.duplicateKey(), b.duplicateKey()
+		return cmp.Or(strings.Compare(x.name, y.name), cmp.Compare(x.gpu, y.gpu))
+	}
+	// Among the rows of one key, those of the merged lanes come first.
+	slices.SortStableFunc(rows, func(a, b *row) int {
+		if order := byKey(a, b); order != 0 || isMerged(a) == isMerged(b) {
+			return order
+		} else if isMerged(a) {
+			return -1
+		}
+		return 1
+	})
+	var unpaired []*row // the merged rows of the latest key that have met no duplicate
+	for i, r := range rows {
+		if len(unpaired) > 0 && byKey(unpaired[0], r) != 0 {
+			unpaired = nil
+		}
+		switch role := r.lane.role; {
+		case isMerged(r):
+			r.kind, unpaired = r.knownKind(role == allCopies), rows[i-len(unpaired):i+1]
+		case role == syncCalls:
 			r.kind = model.Sync
-		case unnumberedStream:
+		case role == unnumberedStream:
 			// A row here is a memset if it has an op or is named as one. Otherwise it is
 			// the tracer's overhead.
 			r.kind = model.Profiler
 			if r.op != "" || strings.HasPrefix(r.node, "Memset") {
 				r.kind, r.detail = model.CopyOther, "Memset"
 			}
-		case oneStream:
-			if k := r.duplicateKey(); len(merged[k]) > 0 {
-				duplicate := merged[k][0]
-				merged[k] = merged[k][1:]
-				duplicate.stream = r.lane // The stream's name may give a copy's direction.
-				duplicate.kind = m.kindOf(duplicate, duplicate.kind.IsCopy())
-				continue
-			}
+		case len(unpaired) > 0:
+			duplicate := unpaired[0]
+			duplicate.stream = r.lane // The stream's name may give a copy's direction.
+			duplicate.kind = duplicate.knownKind(duplicate.kind.IsCopy())
+			unpaired, r.content = unpaired[1:], nil
+		default:
 			// If the lane of all kernels exists but lacks this row, the row is a copy,
 			// unless it gives a kernel's count of registers.
-			r.kind = m.kindOf(r, m.hasKernelLane[r.lane.gpu] && !strings.Contains(r.detail, " regs:"))
+			r.kind = r.knownKind(hasKernelLane[r.lane.gpu] && !strings.Contains(r.detail, " regs:"))
 		}
-		out = append(out, r)
 	}
-	return out
+}
+
+// A knownKind is a result of deviceKind, with all that it depends on besides a row's content.
+type knownKind struct {
+	stream           *lane
+	isSet, knownCopy bool
+	kind             model.Kind
+}
+
+// knownKind is deviceKind, which it calls only once for rows that are alike.
+func (r *row) knownKind(knownCopy bool) model.Kind {
+	known := &r.deviceKinds[0]
+	if r.stream != nil {
+		known = &r.deviceKinds[1]
+	}
+	if !known.isSet || known.stream != r.stream || known.knownCopy != knownCopy {
+		*known = knownKind{r.stream, true, knownCopy, deviceKind(r, knownCopy)}
+	}
+	return known.kind
 }
 
 // mergeMisnamed removes the duplicates that lie on two numbered lanes, or on both merged

@@ -3,6 +3,7 @@ package stepstats
 import (
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/names"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 // Most nodes on a GPU launch nothing: they read a variable or change a shape. The executor
@@ -22,7 +23,7 @@ func (r *row) dispatchesToGPU() bool { return r.kind == model.Dispatch && r.lane
 // Until now only the ops that may launch have had that kind, which is how the other passes
 // tell whether a GPU was used and whether kernels are missing.
 func widenDispatch(b *model.Builder, add func(model.Span), ops []*row) {
-	lastToEnd := map[*sessionRun]*row{}
+	var latest repeat.Map[*sessionRun, **row] // for each run, the op that ends last so far
 	for _, r := range ops {
 		if r.kind == model.HostOp && r.lane.gpu != model.Host {
 			r.kind = model.Dispatch
@@ -30,9 +31,14 @@ func widenDispatch(b *model.Builder, add func(model.Span), ops []*row) {
 		if r.kind == model.Scope { // A function's row only encloses those of its body.
 			continue
 		}
-		before := lastToEnd[r.run]
+		lastToEnd, ok := latest.Get(r.run)
+		if !ok {
+			lastToEnd = new(*row)
+			latest.Put(r.run, lastToEnd)
+		}
+		before := *lastToEnd
 		if before == nil || r.end >= before.end {
-			lastToEnd[r.run] = r
+			*lastToEnd = r
 		}
 		if before != nil && before.dispatchesToGPU() && r.dispatchesToGPU() && before.end < r.start && r.start-before.end <= maxDispatchGap {
 			add(model.Span{Start: before.end, End: r.start, Kind: model.Dispatch, Lane: b.Lane(r.run.laneOr(r.lane.name))})

@@ -22,7 +22,7 @@ func findIssuers(device []*row, index opIndex, runs runList) {
 	if !runs.overlap {
 		for _, r := range work {
 			r.run = runs.lastStarted(r.start)
-			if op := lastStarted(index[r.node], r.start); op != nil && op.run == r.run {
+			if op := lastStarted(index.of(r.node), r.start); op != nil && op.run == r.run {
 				r.issuer = op
 			}
 		}
@@ -36,7 +36,7 @@ func findIssuers(device []*row, index opIndex, runs runList) {
 		node, detail string
 	}
 	key := func(r *row) sameWork {
-		if r.kind.IsCopy() && len(index[r.node]) == 0 {
+		if r.kind.IsCopy() && len(index.of(r.node)) == 0 {
 			return sameWork{r.kind, r.lane.gpu, "", ""}
 		}
 		return sameWork{r.kind, r.lane.gpu, r.node, r.detail}
@@ -44,7 +44,7 @@ func findIssuers(device []*row, index opIndex, runs runList) {
 	byFetch := slices.Clone(runs.all)
 	slices.SortStableFunc(byFetch, func(a, b *sessionRun) int { return cmp.Compare(a.end, b.end) })
 	for _, rows := range groupBy(work, key) {
-		switch ops := index[rows[0].node]; {
+		switch ops := index.of(rows[0].node); {
 		case len(ops) > 0:
 			shareAmongOps(rows, ops)
 		case rows[0].kind == model.CopyD2H:

@@ -3,8 +3,8 @@ package stepstats
 import (
 	"slices"
 
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
-	"github.com/tracegap/tracegap/trace/internal/names"
 )
 
 // lostWork returns a row of kind LostWork for each op whose kernel the tracer missed. It
@@ -55,29 +55,36 @@ func lostWork(device, ops []*row, index opIndex) (lost []*row) {
 // have launched some. An op must if its type always does, or if its node does in most
 // runs, or if its node does in any run and its own run has no kernels at all.
 func opsWithoutKernels(device []*row, index opIndex) map[*row]bool {
-	hasWork, rowsOf, hasKernel := map[*row]bool{}, map[string]int{}, map[string]bool{}
-	// A kernel that names no op, or only the function around it, may be any op's.
-	seen, anonymous := map[*sessionRun]bool{}, map[*sessionRun]bool{}
-	for _, r := range device {
-		isKernel := r.kind.IsKernel() || r.kind == model.LostWork
-		if isKernel || r.isWork() {
-			hasWork[r.issuer] = true
-			rowsOf[r.node]++
-		}
-		if isKernel {
-			seen[r.run], hasKernel[r.node] = true, true
-			anonymous[r.run] = anonymous[r.run] || len(index[r.node]) == 0 || names.TFCalls.Has(r.op)
+	isKernel := func(r *row) bool { return r.kind.IsKernel() || r.kind == model.LostWork }
+	work := where(device, func(r *row) bool { return isKernel(r) || r.isWork() })
+	for _, r := range work {
+		if r.issuer != nil {
+			r.issuer.hasWork = true
 		}
 	}
+	lacksWork := func(op *row) bool { return !op.hasWork && op.run != nil && op.dispatchesToGPU() }
+	if !slices.ContainsFunc(index.nodes, func(ops []*row) bool { return slices.ContainsFunc(ops, lacksWork) }) {
+		return nil
+	}
+	rowsOf, hasKernel := map[string]int{}, map[string]bool{}
+	for _, rows := range groupBy(work, (*row).nodeName) {
+		rowsOf[rows[0].node], hasKernel[rows[0].node] = len(rows), slices.ContainsFunc(rows, isKernel)
+	}
+	// A kernel that names no op, or only the function around it, may be any op's.
+	seen, anonymous := map[*sessionRun]bool{}, map[*sessionRun]bool{}
+	for _, rows := range groupBy(where(work, isKernel), func(r *row) *sessionRun { return r.run }) {
+		seen[rows[0].run] = true
+		anonymous[rows[0].run] = slices.ContainsFunc(rows, func(r *row) bool { return r.isCall || len(index.of(r.node)) == 0 })
+	}
 	missing := map[*row]bool{}
-	for node, ops := range index {
-		launching := len(where(ops, func(op *row) bool { return hasWork[op] }))
+	for _, ops := range index.nodes {
+		node, launching := ops[0].node, lists.Count(ops, func(op *row) bool { return op.hasWork })
 		usually := hasKernel[node] && 2*launching >= len(ops) && (launching > 1 || oneKernelOps.Has(ops[0].op))
 		// If the node has its full count of kernels, some only waited past the end of their
 		// run, or of their turn in a loop.
 		complete := rowsOf[node] >= len(ops) && rowsOf[node]%len(ops) == 0
 		for i, op := range ops {
-			if hasWork[op] || op.run == nil || op.kind != model.Dispatch || op.lane.gpu == model.Host {
+			if !lacksWork(op) {
 				continue
 			}
 			_, waited := op.run.fetched()

@@ -24,12 +24,13 @@ var (
 )
 
 // classifyOps gives each executor row its kind. The rows are in order.
-func classifyOps(ops, device []*row) {
+func classifyOps(contents []*content, ops, device []*row) {
 	launchers := map[string]bool{}
-	for _, r := range device {
-		if r.kind.OnDevice() {
-			launchers[r.node] = true
-		}
+	for _, rows := range groupBy(where(device, (*row).isWork), (*row).nodeName) {
+		launchers[rows[0].node] = true
+	}
+	for _, c := range contents {
+		c.isCall, c.opKind = names.TFCalls.Has(c.op), opKind(c, launchers[c.node])
 	}
 	var sources []model.Time
 	for _, r := range ops {
@@ -45,17 +46,21 @@ func classifyOps(ops, device []*row) {
 	}
 
 	for _, r := range ops {
-		switch {
-		case names.TFCalls.Has(r.op) && enclosesBody(r):
+		if r.kind = r.opKind; r.isCall && enclosesBody(r) {
 			r.kind = model.Scope
-		case names.TFInputs.Has(r.op):
-			r.kind = model.InputWait
-		case names.TFWaits.Has(r.op), r.node == "RecvTensor":
-			r.kind = model.Sync
-		case launchers[r.node], r.lane.gpu != model.Host && r.node != sourceNode && !names.TFBookkeeping.Has(r.op):
-			r.kind = model.Dispatch
-		default:
-			r.kind = model.HostOp
 		}
 	}
+}
+
+// opKind returns the kind of an op that encloses no others. Launches says whether its node has device work.
+func opKind(c *content, launches bool) model.Kind {
+	switch {
+	case names.TFInputs.Has(c.op):
+		return model.InputWait
+	case names.TFWaits.Has(c.op), c.node == "RecvTensor":
+		return model.Sync
+	case launches, c.lane.gpu != model.Host && c.node != sourceNode && !names.TFBookkeeping.Has(c.op):
+		return model.Dispatch
+	}
+	return model.HostOp
 }

@@ -30,15 +30,19 @@ var lossMixedCalls = model.Loss{Name: "mixed_calls", Meaning: "kernel left unres
 
 func (r *row) isOwn() bool { return r.kind != model.OtherCall }
 
+func hasLaunchTimes(device []*row) bool {
+	return slices.ContainsFunc(device, func(r *row) bool { return r.scheduled != 0 })
+}
+
 // separateEachRun applies separateByLaunch to each of the runs, which do not overlap. Each
 // was traced by itself, so its launch times may have an offset of their own.
 func separateEachRun(device []*row, index opIndex, runs runList) {
-	if len(runs.all) == 0 {
+	if len(runs.all) == 0 || !hasLaunchTimes(device) {
 		return
 	}
 	runOf := func(r *row) *sessionRun { return cmp.Or(runs.lastStarted(r.start), runs.all[0]) }
 	for _, rows := range groupBy(device, runOf) {
-		if slices.ContainsFunc(rows, func(r *row) bool { return r.scheduled != 0 }) {
+		if hasLaunchTimes(rows) {
 			separateByLaunch(rows, index, runOf(rows[0]), unwrapLaunches(rows)+launchRounding, func(model.Time) model.Time { return 0 })
 		}
 	}
@@ -46,7 +50,7 @@ func separateEachRun(device []*row, index opIndex, runs runList) {
 
 // rowsDuring returns the rows that a node has in the run s.
 func (x opIndex) rowsDuring(node string, s *sessionRun) []*row {
-	rows := x[node]
+	rows := x.of(node)
 	return rows[countStarted(rows, s.start-1):countStarted(rows, s.last.start)]
 }
 
@@ -95,7 +99,7 @@ func separateByLaunch(device []*row, index opIndex, s *sessionRun, limit model.T
 	}
 	// One thread runs an op from start to end. If two launched during it, one is another call's.
 	for _, rows := range nodes {
-		if own := where(rows, inside); len(own) > 1 && len(index[own[0].node]) == 1 {
+		if own := where(rows, inside); len(own) > 1 && len(index.of(own[0].node)) == 1 {
 			best := slices.MaxFunc(own, func(a, b *row) int { return cmp.Compare(votes[a.thread], votes[b.thread]) })
 			foreign = append(foreign, where(own, func(r *row) bool { return r.thread != best.thread })...)
 		}
@@ -142,7 +146,7 @@ func separateTransfers(device []*row, index opIndex, s *sessionRun, offset model
 		gpu            int
 	}
 	own, others = map[*row]bool{}, map[*row]bool{}
-	copies := where(device, func(r *row) bool { return r.kind.IsCopy() && names.TFTransfers.Has(r.op) })
+	copies := slices.Clone(where(device, func(r *row) bool { return r.kind.IsCopy() && names.TFTransfers.Has(r.op) }))
 	slices.SortStableFunc(copies, func(a, b *row) int { return cmp.Compare(a.launch, b.launch) })
 	for _, rows := range groupBy(copies, func(r *row) transfer { return transfer{nodeOfInput(r.node), r.detail, r.lane.gpu} }) {
 		sources := index.rowsDuring(nodeOfInput(rows[0].node), s)
@@ -228,11 +232,11 @@ type repeats struct {
 // cases: if the op is of a type that launches one, or if its stream comes back to it after
 // the kernel of an op that began later than it ended.
 func repeatedNodes(device []*row, index opIndex, runs runList) repeats {
-	kernels := where(device, func(r *row) bool { return r.kind.IsKernel() && len(index[r.node]) > 0 })
+	kernels := where(device, func(r *row) bool { return r.kind.IsKernel() && len(index.of(r.node)) > 0 })
 	nodes, found := groupBy(kernels, (*row).nodeName), map[string]bool{}
 	spare := map[string]bool{}
 	for _, rows := range nodes {
-		ops := index[rows[0].node]
+		ops := index.of(rows[0].node)
 		if spare[ops[0].node] = len(rows) > len(ops); len(rows) > len(ops) && oneKernelOps.Has(ops[0].op) {
 			found[ops[0].node] = true
 		}
@@ -272,7 +276,7 @@ func separateByOrder(device []*row, index opIndex, runs runList, slack model.Tim
 	}
 	for _, rows := range groupBy(where(device, (*row).isWork), (*row).nodeName) {
 		// If too few rows would be left, it is the clock that is wrong.
-		if foreign := where(rows, impossible); !runs.overlap && len(rows)-len(foreign) >= len(index[rows[0].node]) {
+		if foreign := where(rows, impossible); !runs.overlap && len(rows)-len(foreign) >= len(index.of(rows[0].node)) {
 			for _, r := range foreign {
 				r.kind = model.OtherCall
 			}
@@ -282,7 +286,7 @@ func separateByOrder(device []*row, index opIndex, runs runList, slack model.Tim
 		return
 	}
 	for _, rows := range groupBy(where(device, func(r *row) bool { return r.kind.IsKernel() }), (*row).nodeName) {
-		if len(rows) > len(index[rows[0].node]) {
+		if len(rows) > len(index.of(rows[0].node)) {
 			for _, r := range rows {
 				r.kind, r.scheduled, r.launched = model.LostWork, 0, false
 			}

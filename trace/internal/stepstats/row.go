@@ -16,13 +16,13 @@
 package stepstats
 
 import (
-	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/names"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 // A content holds what a row says apart from its times. The rows that repeat in a timeline
@@ -36,6 +36,16 @@ type content struct {
 	flops  int64
 	inputs []string // the nodes that an op waits for; set on the first row of each node only
 
+	// scheduled is when a device row was launched, by the tracer's clock; 0 if unknown. A
+	// row that has such a time has a content of its own.
+	scheduled model.Time
+	nanos     bool // whether the times are finer than microseconds
+
+	// The remaining fields are worked out by build, once for all the rows that share them.
+	isCall bool       // whether the op calls a function
+	opKind model.Kind // that of the executor's rows, unless they enclose a function's body
+	// deviceKinds keeps the last results of deviceKind, for a row without a stream and with one.
+	deviceKinds [2]knownKind
 	// These keep the label that was last made for one of the rows, and that row's kind.
 	lastLabel model.LabelID
 	lastKind  model.Kind
@@ -45,17 +55,15 @@ type content struct {
 type row struct {
 	*content
 	start, end model.Time
-	// scheduled is when a device row was launched, by the tracer's clock; 0 if unknown.
-	scheduled model.Time
 	// thread is the thread that ran an op or launched a device row. It is often 0 for all
 	// rows, and a timeline's tids may only keep its rows from covering each other.
 	thread uint32
-	nanos  bool // whether the times are finer than microseconds
 
 	// The remaining fields are worked out by build.
 	kind      model.Kind
 	launched  bool // whether launch is known
 	opensRun  bool // whether this is a device's _SOURCE for a whole run, and not for a function
+	hasWork   bool // whether this is an op that is the issuer of some device work
 	link      model.LinkID
 	labelID   model.LabelID
 	stream    *lane       // for a row on a merged lane, the lane of its duplicate
@@ -65,39 +73,45 @@ type row struct {
 	issuer    *row        // the op that launched a device row, if that is known
 }
 
-// compareRows orders rows by start, the longer first, and then by content.
-func compareRows(a, b *row) int {
-	if a.start != b.start {
-		return cmp.Compare(a.start, b.start)
-	}
-	return cmp.Or(cmp.Compare(b.end, a.end), strings.Compare(a.node, b.node), strings.Compare(a.op, b.op),
-		strings.Compare(a.lane.name, b.lane.name), strings.Compare(a.detail, b.detail),
-		cmp.Compare(a.scheduled, b.scheduled))
-}
-
 // groupBy splits rows by a key, and keeps their order. The groups are in the order of
 // their first rows.
-func groupBy[K comparable](rows []*row, key func(*row) K) (groups [][]*row) {
-	index := map[K]int{}
-	for _, r := range rows {
+func groupBy[K comparable](rows []*row, key func(*row) K) [][]*row {
+	var index repeat.Map[K, int32]
+	var sizes []int
+	groupOf := make([]int32, len(rows))
+	for i, r := range rows {
 		k := key(r)
-		i, ok := index[k]
+		group, ok := index.Get(k)
 		if !ok {
-			i, index[k], groups = len(groups), len(groups), append(groups, nil)
+			group, sizes = int32(len(sizes)), append(sizes, 0)
+			index.Put(k, group)
 		}
-		groups[i] = append(groups[i], r)
+		groupOf[i] = group
+		sizes[group]++
+	}
+	groups, room := make([][]*row, len(sizes)), make([]*row, len(rows))
+	for group, size := range sizes {
+		groups[group], room = room[:0:size], room[size:]
+	}
+	for i, group := range groupOf {
+		groups[group] = append(groups[group], rows[i])
 	}
 	return groups
 }
 
-// where returns the rows that pass a test, in a new slice.
-func where(rows []*row, test func(*row) bool) (passed []*row) {
-	for _, r := range rows {
+// where returns the rows that pass a test. If all do, the result shares their memory.
+func where(rows []*row, test func(*row) bool) []*row {
+	n := 0
+	for n < len(rows) && test(rows[n]) {
+		n++
+	}
+	passed := rows[:n:n]
+	for _, r := range rows[min(n+1, len(rows)):] {
 		if test(r) {
 			passed = append(passed, r)
 		}
 	}
-	return passed
+	return passed[:len(passed):len(passed)]
 }
 
 func (r *row) nodeName() string { return r.node }

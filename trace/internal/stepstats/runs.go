@@ -32,7 +32,7 @@ func (s *sessionRun) take(r *row) {
 	if s.last == nil || r.start > s.last.start || s.last.op != "_Retval" {
 		s.last = r
 	}
-	s.hidesOps = s.hidesOps || r.op == "TRTEngineOp" || r.kind != model.Scope && names.TFCalls.Has(r.op)
+	s.hidesOps = s.hidesOps || r.op == "TRTEngineOp" || r.kind != model.Scope && r.isCall
 	r.run, s.end = s, max(s.end, r.end)
 }
 
@@ -78,7 +78,7 @@ func findRuns(ops []*row, losses model.Losses) runList {
 		}
 		return 1
 	}
-	slices.SortStableFunc(ops, func(a, b *row) int { return cmp.Or(cmp.Compare(a.start, b.start), rank(a)-rank(b)) })
+	sortStably(ops, func(a, b *row) int { return cmp.Or(cmp.Compare(a.start, b.start), rank(a)-rank(b)) })
 	markRunSources(ops)
 	runs, interrupted := cutAtSources(ops)
 	if interrupted || nodesSpillOver(ops, runs) {
@@ -132,8 +132,13 @@ func nodesSpillOver(ops []*row, runs []*sessionRun) bool {
 		// Two nodes can share a name. Those appear twice in every run that has them, while
 		// a node that spilled over appears exactly as often as there are runs, or else once
 		// somewhere.
-		cuts := groupBy(rows, func(r *row) *sessionRun { return r.run })
-		if len(cuts) < len(rows) && (len(rows) == len(runs) || 2*len(cuts) > len(rows)) {
+		cuts := 1
+		for i := 1; i < len(rows); i++ {
+			if rows[i].run != rows[i-1].run {
+				cuts++
+			}
+		}
+		if cuts < len(rows) && (len(rows) == len(runs) || 2*cuts > len(rows)) {
 			return true
 		}
 	}
@@ -166,7 +171,7 @@ func markRunSources(ops []*row) {
 		first := rows[0]
 		// A function that the user defined is an op of any name, and runs on that op's device.
 		candidates := [][]*row{byDevice[first.lane.name]}
-		if names.TFCalls.Has(first.op) {
+		if first.isCall {
 			candidates = devices[:min(len(devices), maxDevices)]
 		} else if first.node == sourceNode || heavyOps.Has(first.op) {
 			continue
@@ -191,7 +196,7 @@ const maxDevices = 256
 // that starts in the same microsecond counts only if r is known to be a call.
 func (r *row) enclosesAny(sources []*row) bool {
 	i := countStarted(sources, r.start)
-	return i < len(sources) && sources[i].start < r.end || i > 1 && sources[i-1].start == r.start && names.TFCalls.Has(r.op)
+	return i < len(sources) && sources[i].start < r.end || i > 1 && sources[i-1].start == r.start && r.isCall
 }
 
 // claimSources gives each of one device's _SOURCE rows to the innermost call that is still

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/pages"
 	"github.com/tracegap/tracegap/trace/internal/clock"
 )
 
@@ -18,9 +19,10 @@ func correctClock(device []*row, index opIndex, runs runList, doubtful map[strin
 		r.start, r.end = r.start+rough, r.end+rough
 	}
 	bounds := fetchBounds(work, runs)
+	bounds = slices.Grow(bounds, len(work))
 	late := slices.ContainsFunc(bounds, func(b clock.Bound) bool { return !b.Holds() })
 	for _, rows := range groupBy(work, (*row).nodeName) {
-		ops := index[rows[0].node]
+		ops := index.of(rows[0].node)
 		if len(ops) == 0 {
 			continue
 		}
@@ -47,6 +49,7 @@ func correctClock(device []*row, index opIndex, runs runList, doubtful map[strin
 		by := correction.At(r.start)
 		r.start, r.end = r.start+by, r.end+by
 	}
+	pages.Release(bounds)
 	return rough + correction.Typical()
 }
 

@@ -17,7 +17,7 @@ import (
 // Producer reads the file of --trace-config triton,file=FILE.
 var Producer = chrome.Producer{
 	MatchesEvent: func(e *chrome.Event) bool {
-		return e.Phase == "" && gjson.Get(e.Raw, "timestamps.0.ns").Exists() && gjson.Get(e.Raw, "id").Exists()
+		return e.Phase == "" && gjson.Get(e.Raw(), "timestamps.0.ns").Exists() && gjson.Get(e.Raw(), "id").Exists()
 	},
 	Start: func(run *model.Run) chrome.Consumer { return &server{run: run, requests: map[int64]*request{}} },
 }
@@ -65,7 +65,7 @@ type server struct {
 }
 
 func (s *server) Event(e *chrome.Event) {
-	element := gjson.Parse(e.Raw)
+	element := gjson.Parse(e.Raw())
 	id := element.Get("id")
 	if !id.Exists() {
 		s.run.Losses[model.BadTime]++

@@ -17,14 +17,14 @@ import (
 // Times reads the file of --exportTimes, which is an array with an element for each
 // query.
 var Times = chrome.Producer{
-	MatchesEvent: func(e *chrome.Event) bool { return e.Phase == "" && gjson.Get(e.Raw, "computeMs").Exists() },
+	MatchesEvent: func(e *chrome.Event) bool { return e.Phase == "" && gjson.Get(e.Raw(), "computeMs").Exists() },
 	Start:        func(run *model.Run) chrome.Consumer { return &times{run: run} },
 }
 
 // Profile reads the file of --exportProfile, which is an array with an element for each
 // layer.
 var Profile = chrome.Producer{
-	MatchesEvent: func(e *chrome.Event) bool { return e.Phase == "" && gjson.Get(e.Raw, "averageMs").Exists() },
+	MatchesEvent: func(e *chrome.Event) bool { return e.Phase == "" && gjson.Get(e.Raw(), "averageMs").Exists() },
 	Start:        func(run *model.Run) chrome.Consumer { return &profile{run: run} },
 }
 
@@ -43,7 +43,7 @@ type times struct {
 }
 
 func (t *times) Event(e *chrome.Event) {
-	fields, valid := gjson.Parse(e.Raw).Map(), true
+	fields, valid := gjson.Parse(e.Raw()).Map(), true
 	// field reads the first of the named fields that is present. TensorRT 7 uses other
 	// names for the copies.
 	field := func(names ...string) model.Time {
@@ -97,13 +97,13 @@ type profile struct {
 }
 
 func (p *profile) Event(e *chrome.Event) {
-	value := gjson.Get(e.Raw, "averageMs")
+	value := gjson.Get(e.Raw(), "averageMs")
 	if mean, ok := millis(value.String()); ok {
-		percent := gjson.Get(e.Raw, "percentage")
+		percent := gjson.Get(e.Raw(), "percentage")
 		_, fraction, _ := strings.Cut(percent.Raw, ".")
 		p.layers = append(p.layers, layer(strings.Clone(e.Name), mean))
 		p.percents, p.decimals = append(p.percents, percent.Float()), max(p.decimals, len(fraction))
-	} else if !gjson.Get(e.Raw, "count").Exists() { // The first element holds only the number of queries.
+	} else if !gjson.Get(e.Raw(), "count").Exists() { // The first element holds only the number of queries.
 		p.run.Losses[model.BadTime]++
 	}
 }

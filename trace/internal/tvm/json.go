@@ -75,7 +75,7 @@ func isDebugTrace(f *chrome.File, events iter.Seq[*chrome.Event]) bool {
 	}
 	spans := chrome.Spans{Losses: model.Losses{}}
 	for e := range events {
-		if e.Phase != "B" && e.Phase != "E" || e.Thread() != "1/1" || e.Category != "" || e.Args.Exists() {
+		if e.Phase != "B" && e.Phase != "E" || e.Thread() != "1/1" || e.Category != "" || e.Args().Exists() {
 			return false
 		}
 		spans.Event(e)

@@ -39,10 +39,10 @@ type deviceTemplate struct {
 // addDevice adds an event of a GPU's plane, if it is a kernel, a copy or the tracer's
 // overhead.
 func (r *reader) addDevice(e *event) {
-	t := r.templates[e.eventKey()]
-	if t == nil {
+	t, ok := r.templates.Get(e.eventKey())
+	if !ok {
 		t = new(e.classifyOnDevice())
-		r.templates[e.eventKey()] = t
+		r.templates.Put(e.eventKey(), t)
 	}
 	switch {
 	case t.unknown:

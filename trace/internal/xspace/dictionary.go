@@ -1,24 +1,55 @@
 package xspace
 
 import (
-	"encoding/binary"
 	"strconv"
 
+	"github.com/tracegap/tracegap/internal/limit"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 	"github.com/tracegap/tracegap/trace/internal/wire"
 )
 
 // A dictionary holds everything in an XPlane except its lines. Events and stats refer to
 // their names by ID, and the dictionary resolves those IDs.
 type dictionary struct {
-	ids eventIDs // scratch space for takeIDs, where a local would be allocated for each event
-
 	plane
-	events map[int64]*eventMetadata
-	stats  map[int64]statMetadata
+	events idTable[*eventMetadata]
+	stats  idTable[statMetadata]
 	own    []stat // the stats of the plane itself
+	budget *limit.Budget
 
-	shared map[string]event // the events built so far, by their metadata ID and stats
-	key    []byte           // scratch space for a key of shared
+	shared repeat.Map[string, *sharedEvent] // the events built so far, by their metadata ID and stats
+
+	// These describe the latest event, and are reused for the next.
+	ids  eventIDs
+	rest []stat // the stats that are used, other than IDs
+	key  []byte // a key of shared
+}
+
+// An idTable maps IDs to values. The profiler counts its IDs from zero, so most need no hashing.
+type idTable[V any] struct {
+	dense  []V
+	sparse map[int64]V
+	count  int64
+}
+
+func (t *idTable[V]) put(id int64, value V) {
+	// Entries come in any order. The bound keeps a few large IDs from taking much memory.
+	if t.count++; id < 0 || id >= 256+2*t.count {
+		t.sparse = put(t.sparse, id, value)
+		return
+	}
+	for int64(len(t.dense)) <= id {
+		t.dense = append(t.dense, t.sparse[int64(len(t.dense))])
+	}
+	t.dense[id] = value
+}
+
+// get returns the value of an ID, or the zero value.
+func (t *idTable[V]) get(id int64) V {
+	if uint64(id) < uint64(len(t.dense)) {
+		return t.dense[id]
+	}
+	return t.sparse[id]
 }
 
 // An eventMetadata holds the name and stats that all events with one metadata ID have.
@@ -53,20 +84,20 @@ const (
 )
 
 // readDictionary reads an XPlane message, and skips its lines.
-func readDictionary(in *wire.Reader, plane wire.Field) *dictionary {
-	d := new(dictionary)
+func readDictionary(in *wire.Reader, plane wire.Field, budget *limit.Budget) *dictionary {
+	d := &dictionary{budget: budget}
 	for f := range in.Fields(plane) {
 		switch {
 		case f.Is(2):
 			d.name = in.Text(f)
 		case f.Is(4):
 			id, m := readMetadata(in, f)
-			d.events = put(d.events, id, &m)
+			d.events.put(id, &m)
 		case f.Is(5):
 			id, m := readMetadata(in, f)
-			d.stats = put(d.stats, id, statMetadata{m.name, stats[m.name], idStats[m.name]})
+			d.stats.put(id, statMetadata{m.name, stats[m.name], idStats[m.name]})
 		case f.Is(6):
-			d.own = appendStat(d.own, in, f, nil)
+			d.own = appendStat(d.own, in, f)
 		}
 	}
 	return d
@@ -93,7 +124,7 @@ func readMetadata(in *wire.Reader, entry wire.Field) (id int64, m eventMetadata)
 				if f.Is(2) {
 					m.name = in.Text(f)
 				} else if f.Is(5) {
-					m.stats = appendStat(m.stats, in, f, nil)
+					m.stats = appendStat(m.stats, in, f)
 				}
 			}
 		}
@@ -101,58 +132,27 @@ func readMetadata(in *wire.Reader, entry wire.Field) (id int64, m eventMetadata)
 	return id, m
 }
 
-// fewStats is more than the number of useful stats on any real event. Those beyond it
-// are charged to the budget.
-const fewStats = 8
-
-// appendStat reads an XStat and appends it to list. If wanted is not nil, it skips a
-// stat whose ID wanted rejects.
-func appendStat(list []stat, in *wire.Reader, message wire.Field, wanted func(id int64) bool) []stat {
+// appendStat reads an XStat of a plane or of metadata, and appends it to list.
+func appendStat(list []stat, in *wire.Reader, message wire.Field) []stat {
 	var s stat
 	for f := range in.Fields(message) {
 		switch {
 		case f.IsInt(1):
-			if s.id = f.Value; wanted != nil && !wanted(s.id) {
-				return list
-			}
+			s.id = f.Value
 		case f.IsInt(unsignedValue), f.IsInt(signedValue), f.IsInt(refValue):
 			s.field, s.value = f.Number, f.Value
 		case f.Is(textValue):
 			s.field, s.text = f.Number, in.Text(f)
 		}
 	}
-	if wanted == nil || len(list) > fewStats {
-		in.CountItem()
-	}
+	in.CountItem()
 	return append(list, s)
-}
-
-func (d *dictionary) wanted(id int64) bool {
-	m := d.stats[id]
-	return m.set != nil || m.setID != nil
-}
-
-// takeIDs removes the stats that are IDs from list, and returns their values and the rest.
-// IDs differ from event to event, so they must not keep events from sharing attributes.
-func (d *dictionary) takeIDs(list []stat) (_ eventIDs, rest []stat) {
-	d.ids, rest = eventIDs{}, list[:0]
-	for _, s := range list {
-		switch set := d.stats[s.id].setID; {
-		case set == nil:
-			rest = append(rest, s)
-		case s.field == signedValue, s.field == unsignedValue:
-			set(&d.ids, s.value)
-		default:
-			set(&d.ids, parseID(d.text(s)))
-		}
-	}
-	return d.ids, rest
 }
 
 // droppedEvents returns how many events the plane says that it lacks.
 func (d *dictionary) droppedEvents() int {
 	for _, s := range d.own {
-		if d.stats[s.id].name == "dropped_traces" {
+		if d.stats.get(s.id).name == "dropped_traces" {
 			return plausibleCount(d.text(s))
 		}
 	}
@@ -163,7 +163,7 @@ func (d *dictionary) droppedEvents() int {
 func (d *dictionary) text(s stat) string {
 	switch s.field {
 	case refValue:
-		return d.stats[s.value].name
+		return d.stats.get(s.value).name
 	case unsignedValue:
 		return strconv.FormatUint(uint64(s.value), 10)
 	case signedValue:
@@ -174,46 +174,16 @@ func (d *dictionary) text(s stat) string {
 
 func (d *dictionary) gpuName() string {
 	for _, s := range d.own {
-		if d.stats[s.id].name == "gpu_device_name" {
+		if d.stats.get(s.id).name == "gpu_device_name" {
 			return d.text(s)
 		}
 	}
 	return ""
 }
 
-// event returns an event with the given metadata ID and stats, but without a line or
-// times. Events that differ only in their correlation IDs share their attributes.
-func (d *dictionary) event(id int64, list []stat) event {
-	var correlation int64
-	d.key = binary.AppendVarint(d.key[:0], id)
-	for _, s := range list {
-		if d.stats[s.id].name == correlationStat && (s.field == signedValue || s.field == unsignedValue) && s.value != 0 {
-			correlation = s.value
-			continue
-		}
-		for _, n := range [...]int64{s.id, int64(s.field), s.value, int64(len(s.text))} {
-			d.key = binary.AppendVarint(d.key, n)
-		}
-		d.key = append(d.key, s.text...)
-	}
-	e, ok := d.shared[string(d.key)]
-	if !ok {
-		base := d.base(id)
-		e = d.with(base, list)
-		if correlation != 0 {
-			e.correlation = base.correlation // The correlation ID is not in the key, so it must not be cached.
-		}
-		d.shared = put(d.shared, string(d.key), e)
-	}
-	if correlation != 0 {
-		e.correlation = correlation
-	}
-	return e
-}
-
 // base returns an event with only the name and stats of the given metadata ID.
 func (d *dictionary) base(id int64) event {
-	m := d.events[id]
+	m := d.events.get(id)
 	if m == nil {
 		return event{attributes: new(attributes)}
 	}
@@ -227,7 +197,7 @@ func (d *dictionary) base(id int64) event {
 func (d *dictionary) with(e event, list []stat) event {
 	e.attributes = new(*e.attributes)
 	for _, s := range list {
-		if set := d.stats[s.id].set; set != nil {
+		if set := d.stats.get(s.id).set; set != nil {
 			set(&e, d.text(s))
 		}
 	}

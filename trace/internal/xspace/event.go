@@ -17,6 +17,7 @@ import (
 	"github.com/tracegap/tracegap/internal/runtimes"
 	"github.com/tracegap/tracegap/trace/internal/activity"
 	"github.com/tracegap/tracegap/trace/internal/names"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
 // A plane holds the lines of the host or of one device.
@@ -137,14 +138,14 @@ type reader struct {
 	run         *model.Run
 	log         *activity.Log
 	host        hostBuffer
-	templates   map[eventKey]*deviceTemplate
+	templates   repeat.Map[eventKey, *deviceTemplate]
 	handoffs    handoffTable
 	deviceSteps deviceSteps
 	isJAX       bool
 }
 
 func newReader(run *model.Run) *reader {
-	return &reader{run: run, log: activity.NewLog(run.Losses), templates: map[eventKey]*deviceTemplate{}}
+	return &reader{run: run, log: activity.NewLog(run.Losses)}
 }
 
 // findDevice sets p.device from the plane's name. It returns an error for a TPU.
@@ -164,7 +165,7 @@ func (r *reader) findDevice(p *plane) error {
 }
 
 // add takes one event. findDevice must have been called for its plane.
-func (r *reader) add(e event) {
+func (r *reader) add(e *event) {
 	r.log.GPUSuspected = r.log.GPUSuspected || e.gpuMemory
 	r.log.GPUInUse = r.log.GPUInUse || e.gpuMemory
 	r.isJAX = r.isJAX || e.jaxModule
@@ -172,12 +173,12 @@ func (r *reader) add(e event) {
 	case p.device == model.Host:
 		// An instant without a name, stats or correlation ID is not worth buffering.
 		if r.run.Losses.Admit(e.start, e.end) && (e.end > e.start || e.correlation != 0 || *e.attributes != attributes{}) {
-			r.host.add(&e)
+			r.host.add(e)
 		}
 	case p.name == "":
 		r.run.Losses[lossLine]++
 	case p.device != otherDevice:
-		r.addDevice(&e)
+		r.addDevice(e)
 	}
 }
 
@@ -189,7 +190,9 @@ func (r *reader) finish() error {
 	}
 	r.addHost()
 	cov.Caveat = r.deviceSteps.caveat
-	r.host, r.templates, r.handoffs, r.deviceSteps = hostBuffer{}, nil, handoffTable{}, deviceSteps{}
+	r.host.clear()
+	r.deviceSteps.clear()
+	r.handoffs = handoffTable{}
 	return r.log.Finish(r.run, cov)
 }
 

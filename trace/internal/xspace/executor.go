@@ -37,20 +37,22 @@ func (h *hostBuffer) restoreOpenStretches() {
 		}
 		ofKey[i] = threads[k.line]
 	}
-	for _, block := range h.blocks {
-		for _, e := range block {
-			thread := ofKey[e.key]
-			if thread == nil {
-				continue
-			}
-			switch name := h.keys[e.key].name; {
-			case name == taskStart:
-				thread.task = max(thread.task, e.start)
-			case name == taskStop, name == executorSpan:
-				thread.stopOrStretch = max(thread.stopOrStretch, e.start)
-			case e.correlation != 0:
-				thread.launch, thread.end = max(thread.launch, e.start), max(thread.end, e.end)
-			}
+	if len(lines) == 0 {
+		return
+	}
+	for packed := range h.added.All {
+		e := h.unpack(packed)
+		thread := ofKey[e.key]
+		if thread == nil {
+			continue
+		}
+		switch name := h.keys[e.key].name; {
+		case name == taskStart:
+			thread.task = max(thread.task, e.start)
+		case name == taskStop, name == executorSpan:
+			thread.stopOrStretch = max(thread.stopOrStretch, e.start)
+		case e.correlation != 0:
+			thread.launch, thread.end = max(thread.launch, e.start), max(thread.end, e.end)
 		}
 	}
 	stretch := &attributes{name: executorSpan}
@@ -92,7 +94,7 @@ type worker struct {
 }
 
 // surveyExecutor follows the work that calls hand from thread to thread. The events are in order.
-func surveyExecutor(host *hostBuffer, events []hostEvent, templates []*hostTemplate, handoffs []handoff) executorWork {
+func surveyExecutor(host *hostBuffer, templates []*hostTemplate, handoffs []handoff) executorWork {
 	work := executorWork{launching: map[int32]bool{}}
 	if len(handoffs) == 0 || !slices.ContainsFunc(templates, (*hostTemplate).launches) {
 		return work
@@ -101,10 +103,10 @@ func surveyExecutor(host *hostBuffer, events []hostEvent, templates []*hostTempl
 	// its first task began that work before the profile did.
 	hasTasks := host.has(names.Set{taskStart})
 	workers, origins := map[*line]*worker{}, map[ticket]origin{}
-	ofOtherCall := make([]bool, len(events))
+	ofOtherCall := make([]bool, len(host.sorted))
 	var inFlightUntil model.Time
 	var mixed, recordedLaunches bool
-	for i, stored := range events {
+	for i, stored := range host.events {
 		e, t, h := host.event(stored), templates[stored.key], handoffs[stored.handoff]
 		w := workers[e.line]
 		if w == nil {
@@ -173,9 +175,9 @@ func (w *worker) originOf(e *event, t *hostTemplate, h handoff, origins map[tick
 // disownCutLaunches gives to the other calls the work whose launch was under way as the
 // profile began or ended, and so was not recorded. Its correlation ID lies outside those
 // of the host's events.
-func (r *reader) disownCutLaunches(events []hostEvent) {
+func (r *reader) disownCutLaunches() {
 	first, last := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, e := range events {
+	for _, e := range r.host.events {
 		if e.correlation != 0 {
 			first, last = min(first, e.correlation), max(last, e.correlation)
 		}

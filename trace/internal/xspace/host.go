@@ -42,7 +42,7 @@ var runtimeRoots = names.Set{"", "Eager*", "FunctionRun", "SessionRun", "RunGrap
 func (r *reader) addHost() {
 	host, inBundle := &r.host, r.run.Capture != nil
 	host.restoreOpenStretches()
-	events := host.sorted()
+	host.sort()
 	// grouped says whether the profiler has grouped the events into steps.
 	grouped := slices.ContainsFunc(host.keys, func(k eventKey) bool { return k.stepName != "" })
 	templates := make([]*hostTemplate, len(host.keys))
@@ -53,22 +53,22 @@ func (r *reader) addHost() {
 		}
 		templates[i] = e.classifyOnHost("", grouped, inBundle)
 	}
-	datasets := findDatasetWork(host, events, templates)
+	datasets := findDatasetWork(host, templates)
 	if !grouped && !slices.ContainsFunc(templates, func(t *hostTemplate) bool { return t.Kind == model.Marker }) {
-		if !r.deviceSteps.mark(r.log, events) && !inBundle {
+		if !r.deviceSteps.mark(r.log, host) && !inBundle {
 			datasets.markCalls(r.log)
 		}
 	}
 
 	var pool poolWork
 	var quiet quietStretches
-	executor := surveyExecutor(host, events, templates, r.handoffs.list)
+	executor := surveyExecutor(host, templates, r.handoffs.list)
 	runsXLA := slices.ContainsFunc(host.keys, func(k eventKey) bool { return k.hloOp != "" && !k.correlated })
 	links := newThreadLinks(r.handoffs.list, templates)
 	// An eager kernel's op is named only by the eager call around it, so its template
 	// depends on the keys of both.
 	inCalls, eagerCalls := map[[2]int32]*hostTemplate{}, map[*line]hostEvent{}
-	for i, stored := range events {
+	for i, stored := range host.events {
 		e, t := host.event(stored), templates[stored.key]
 		if runsXLA {
 			pool.add(r.log, &e, links)
@@ -106,7 +106,7 @@ func (r *reader) addHost() {
 	}
 	quiet.addTo(r.log)
 	if executor.ofOtherCall != nil {
-		r.disownCutLaunches(events)
+		r.disownCutLaunches()
 	}
 }
 

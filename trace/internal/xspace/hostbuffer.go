@@ -1,23 +1,26 @@
 package xspace
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/pages"
 	"github.com/tracegap/tracegap/trace/internal/names"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 )
 
-// A hostBuffer stores the host's events until all have been read. It stores them without
-// pointers, so that the garbage collector need not scan them.
+// A hostBuffer stores the host's events until all have been read. It stores each in the form
+// of a span, because those pack small and sort fast; see pack.
 type hostBuffer struct {
 	keys    []eventKey
-	indexes map[eventKey]int // the index of each entry in keys
-	blocks  [][]hostEvent    // the events, in blocks so that growing does not copy them all
+	indexes repeat.Map[eventKey, int32] // the index of each entry in keys
+	added   model.SpanBuffer
+	sorted  []model.Span // what was added, once sort has been called
+	wideIDs []int64      // the correlation IDs that do not fit in a span's Link
 }
 
-// A hostEvent is an event as a hostBuffer stores it.
+// A hostEvent is an event with an index in place of its pointers.
 type hostEvent struct {
 	start, end  model.Time
 	correlation int64
@@ -25,35 +28,39 @@ type hostEvent struct {
 	key         int32 // an index into hostBuffer.keys
 }
 
-// blockEvents is the number of events in a full block.
-const blockEvents = 1 << 15
-
 func (h *hostBuffer) add(e *event) {
-	n, ok := h.indexes[e.eventKey()]
+	key, ok := h.indexes.Get(e.eventKey())
 	if !ok {
-		n, h.keys = len(h.keys), append(h.keys, e.eventKey())
-		h.indexes = put(h.indexes, e.eventKey(), n)
+		key, h.keys = int32(len(h.keys)), append(h.keys, e.eventKey())
+		h.indexes.Put(e.eventKey(), key)
 	}
-	if len(h.blocks) == 0 || len(h.blocks[len(h.blocks)-1]) == blockEvents {
-		h.blocks = append(h.blocks, make([]hostEvent, 0, min(len(h.blocks), 1)*blockEvents))
-	}
-	last := &h.blocks[len(h.blocks)-1]
-	*last = append(*last, hostEvent{e.start, e.end, e.correlation, e.handoff, int32(n)})
+	h.added.Add(h.pack(hostEvent{e.start, e.end, e.correlation, e.handoff, key}))
 }
 
-// sorted removes the events from the buffer, and returns them in order of start, each
-// before those inside it.
-func (h *hostBuffer) sorted() []hostEvent {
-	events := slices.Concat(h.blocks...)
-	h.blocks = nil
-	slices.SortFunc(events, func(a, b hostEvent) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
-		}
-		if a.end != b.end {
-			return cmp.Compare(b.end, a.end)
-		}
-		nameA, nameB := h.keys[a.key].name, h.keys[b.key].name
+// wideID is the Role of a packed event whose Link is an index into wideIDs.
+const wideID = 1
+
+// pack puts an event's key, handoff and correlation ID in a span's Label, Lane and Link.
+func (h *hostBuffer) pack(e hostEvent) model.Span {
+	s := model.Span{Start: e.start, End: e.end, Label: model.LabelID(e.key), Lane: model.LaneID(e.handoff), Link: model.LinkID(e.correlation)}
+	if int64(s.Link) != e.correlation {
+		s.Role, s.Link, h.wideIDs = wideID, model.LinkID(len(h.wideIDs)), append(h.wideIDs, e.correlation)
+	}
+	return s
+}
+
+func (h *hostBuffer) unpack(s *model.Span) hostEvent {
+	e := hostEvent{s.Start, s.End, int64(s.Link), int32(s.Lane), int32(s.Label)}
+	if s.Role == wideID {
+		e.correlation = h.wideIDs[s.Link]
+	}
+	return e
+}
+
+// sort puts the events in order of start, each before those inside it. None may be added afterwards.
+func (h *hostBuffer) sort() {
+	h.sorted = h.added.Sorted(func(a, b model.Span) int {
+		nameA, nameB := h.keys[a.Label].name, h.keys[b.Label].name
 		// A stretch of the executor comes before an op that fills it.
 		if (nameA == executorSpan) != (nameB == executorSpan) {
 			if nameA == executorSpan {
@@ -63,7 +70,21 @@ func (h *hostBuffer) sorted() []hostEvent {
 		}
 		return strings.Compare(nameB, nameA)
 	})
-	return events
+}
+
+// events yields the sorted events with their indexes.
+func (h *hostBuffer) events(yield func(int, hostEvent) bool) {
+	for i := range h.sorted {
+		if !yield(i, h.unpack(&h.sorted[i])) {
+			return
+		}
+	}
+}
+
+// clear empties the buffer, and gives up its memory at once.
+func (h *hostBuffer) clear() {
+	pages.Release(h.sorted)
+	*h = hostBuffer{}
 }
 
 // event returns the full form of a stored event.

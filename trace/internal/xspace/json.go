@@ -17,7 +17,7 @@ var Producer = chrome.Producer{
 		if e.Phase != "M" || e.Name != "process_name" {
 			return false
 		}
-		name := e.Args.Get("name").Str
+		name := e.Args().Get("name").Str
 		return strings.Contains(name, "/device:") && gpuPlane.MatchString(name) || hostPlane.MatchString(name)
 	},
 	Start: func(run *model.Run) chrome.Consumer {
@@ -52,19 +52,19 @@ func (r *jsonReader) line(e *chrome.Event) *line {
 func (r *jsonReader) Event(e *chrome.Event) {
 	switch {
 	case e.Phase == "M" && e.Name == "process_name":
-		r.line(e).plane.name = strings.Clone(e.Args.Get("name").Str)
+		r.line(e).plane.name = strings.Clone(e.Args().Get("name").Str)
 	case e.Phase == "M" && e.Name == "thread_name":
-		r.line(e).name = strings.Clone(e.Args.Get("name").Str)
+		r.line(e).name = strings.Clone(e.Args().Get("name").Str)
 	case e.Phase == "X":
 		start, end, ok := e.Times()
 		if !ok {
 			r.run.Losses[model.BadTime]++
 			return
 		}
-		r.next = attributes{name: cmp.Or(e.Args.Get("long_name").Str, e.Name)}
+		r.next = attributes{name: cmp.Or(e.Args().Get("long_name").Str, e.Name)}
 		out := event{attributes: &r.next, line: r.line(e), start: start, end: end}
 		var ids eventIDs
-		e.Args.ForEach(func(key, value gjson.Result) bool {
+		e.Args().ForEach(func(key, value gjson.Result) bool {
 			if set := stats[key.Str]; set != nil {
 				set(&out, value.String())
 			} else if set := idStats[key.Str]; set != nil {
@@ -79,7 +79,7 @@ func (r *jsonReader) Event(e *chrome.Event) {
 			}
 			r.shared[*out.attributes] = out.attributes
 		}
-		out.handoff = r.handoffs.add(out.attributes, ids)
+		out.handoff = r.handoffs.add(out.attributes, &ids)
 		r.events = append(r.events, out)
 	}
 }
@@ -97,8 +97,8 @@ func (r *jsonReader) Finish(f *chrome.File) error {
 			return err
 		}
 	}
-	for _, e := range r.events {
-		r.add(e)
+	for i := range r.events {
+		r.add(&r.events[i])
 	}
 	r.events, r.shared = nil, nil
 	return r.finish()

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tracegap/tracegap/internal/limit"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/names"
 	"github.com/tracegap/tracegap/trace/internal/source"
@@ -71,7 +72,7 @@ func Read(_ context.Context, src *source.Source, run *model.Run) error {
 		switch {
 		case f.Is(1):
 			in.Fail(run.Budget.SpendUnpacked(planeBytes))
-			d := readDictionary(in, f)
+			d := readDictionary(in, f, run.Budget)
 			in.Fail(r.findDevice(&d.plane))
 			planes, run.GPUName = append(planes, d), cmp.Or(d.gpuName(), run.GPUName)
 			countDropped(run.Losses, d.droppedEvents())
@@ -107,8 +108,8 @@ func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary) {
 	in.CountItem()
 	l, begun := &line{plane: &d.plane, id: "0"}, false
 	var origin int64
-	at := func(ps int64) model.Time { return model.Time(origin + (ps+500)/1000) }
-	var list []stat
+	var e event
+	events := limit.Tally{Budget: r.run.Budget}
 	for f := range in.Fields(message) {
 		switch {
 		case begun && f.Number <= 3:
@@ -120,37 +121,14 @@ func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary) {
 		case f.IsInt(3):
 			origin = f.Value
 		case f.Is(4):
-			in.CountEvent()
+			begun = true
+			in.Fail(events.Add())
 			in.Fail(r.run.Budget.SpendReference(l.name))
-			var id, offset, duration int64
-			// An event with a count of occurrences is a total of many, and has no start
-			// time.
-			total := false
-			begun, list = true, list[:0]
-			for f := range in.Fields(f) {
-				switch {
-				case f.IsInt(1):
-					id = f.Value
-				case f.IsInt(2):
-					offset = f.Value
-				case f.IsInt(3):
-					duration = f.Value
-				case f.Is(4):
-					list = appendStat(list, in, f, d.wanted)
-				case f.IsInt(5):
-					total = true
-				}
-			}
-			if !total && in.Err() == nil {
-				ids, rest := d.takeIDs(list)
-				e := d.event(id, rest)
-				e.handoff = r.handoffs.add(e.attributes, ids)
-				for _, text := range e.texts() {
-					in.Fail(r.run.Budget.SpendReference(*text))
-				}
-				e.line, e.start, e.end = l, at(offset), at(offset+duration)
-				r.add(e)
+			if d.readEvent(in, f, origin, &e) && in.Err() == nil {
+				e.line, e.handoff = l, r.handoffs.add(e.attributes, &d.ids)
+				r.add(&e)
 			}
 		}
 	}
+	in.Fail(events.Flush())
 }

@@ -93,7 +93,7 @@ type round struct {
 // findDatasetWork looks through the ordered events of the threads that build datasets.
 // Two things count as a dataset's set-up by their place: tracing a function just before a
 // dataset takes it, and a slow freeing of a handle while a dataset is alive.
-func findDatasetWork(host *hostBuffer, events []hostEvent, templates []*hostTemplate) (work datasetWork) {
+func findDatasetWork(host *hostBuffer, templates []*hostTemplate) (work datasetWork) {
 	threads := map[*line]*datasetThread{}
 	for i, t := range templates {
 		if l := host.keys[i].line; t.buildsDataset() && threads[l] == nil {
@@ -105,7 +105,7 @@ func findDatasetWork(host *hostBuffer, events []hostEvent, templates []*hostTemp
 		return work
 	}
 	work.disguised = map[int]string{}
-	for i, e := range events {
+	for i, e := range host.events {
 		key, t := host.keys[e.key], templates[e.key]
 		switch thread := threads[key.line]; {
 		case thread == nil:

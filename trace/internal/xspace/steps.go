@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/pages"
 	"github.com/tracegap/tracegap/trace/internal/activity"
 )
 
@@ -49,13 +50,26 @@ type (
 	}
 )
 
+// blockWork is the number of launchedWork values in a full block.
+const blockWork = 1 << 15
+
+// clear forgets everything, and gives up the memory at once.
+func (d *deviceSteps) clear() {
+	for _, blocks := range d.work {
+		for _, block := range blocks {
+			pages.Release(block)
+		}
+	}
+	*d = deviceSteps{}
+}
+
 func (d *deviceSteps) addWork(e *event) {
 	if e.correlation == 0 {
 		return
 	}
 	blocks := d.work[e.line.plane]
-	if n := len(blocks); n == 0 || len(blocks[n-1]) == blockEvents {
-		blocks = append(blocks, make([]launchedWork, 0, min(n, 1)*blockEvents))
+	if n := len(blocks); n == 0 || len(blocks[n-1]) == blockWork {
+		blocks = append(blocks, make([]launchedWork, 0, min(n, 1)*blockWork))
 		d.work = put(d.work, e.line.plane, blocks)
 	}
 	last := &blocks[len(blocks)-1]
@@ -80,7 +94,7 @@ func (d *deviceSteps) addStep(e *event) {
 // Work belongs to the step that launched it, so a marker begins with its first launch
 // among the host's events. If the host runs ahead, the marker before it ends there, and is
 // stretched again by its own work.
-func (d *deviceSteps) mark(log *activity.Log, host []hostEvent) bool {
+func (d *deviceSteps) mark(log *activity.Log, host *hostBuffer) bool {
 	if len(d.steps) == 0 {
 		return false
 	}
@@ -89,7 +103,7 @@ func (d *deviceSteps) mark(log *activity.Log, host []hostEvent) bool {
 	}
 	stepOf := d.stepsByCorrelation()
 	launched := map[*deviceStep]bool{}
-	for _, e := range host {
+	for _, e := range host.events {
 		if s := stepOf[e.correlation]; s != nil {
 			s.start, launched[s] = min(s.start, e.start), true
 		}

@@ -75,10 +75,10 @@ type handoffTable struct {
 
 // add returns the index of an event's handoff. It prefers the profiler's groups, which
 // span whole steps, then its producers and consumers. The JSON has none of the latter.
-func (t *handoffTable) add(e *attributes, ids eventIDs) int32 {
+func (t *handoffTable) add(e *attributes, ids *eventIDs) int32 {
 	var h handoff
 	switch {
-	case ids == eventIDs{}:
+	case ids.producer.scheme|ids.consumer.scheme|ids.run.scheme|ids.group.scheme == 0:
 		return 0
 	case ids.group.scheme != 0 && e.stepName != "":
 		h.gives = ids.group
