@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 	"github.com/tracegap/tracegap/trace/internal/stalls"
 )
 
@@ -91,9 +92,10 @@ type Log struct {
 	// Truncated is set by a reader whose file ends before its events do.
 	Truncated bool
 
-	b     *model.Builder
-	added model.SpanBuffer
-	links links
+	b           *model.Builder
+	added       model.SpanBuffer
+	links       links
+	hasWrappers bool
 
 	process       int64 // the process of the latest API call, if hasCalls
 	hasCalls      bool
@@ -101,13 +103,13 @@ type Log struct {
 
 	otherCalls map[model.LaneID]bool // the lanes that OtherCallsLane has returned
 
-	spans      []span                   // all the spans in order, once Finish has begun
-	attributed map[uint64]model.LabelID // caches the label that attribute makes from a pair of labels
+	spans      []span                            // all the spans in order, once Finish has begun
+	attributed repeat.Map[uint64, model.LabelID] // caches the label that attribute makes from a pair of labels
 }
 
 // NewLog returns an empty Log that counts what it drops in losses.
 func NewLog(losses model.Losses) *Log {
-	return &Log{b: model.NewBuilder(losses), attributed: map[uint64]model.LabelID{}}
+	return &Log{b: model.NewBuilder(losses)}
 }
 
 // Thread returns the lane of a host thread.
@@ -133,6 +135,7 @@ func (l *Log) AddInterned(c Class, start, end model.Time, lane model.LaneID, lab
 		l.manyProcesses = l.manyProcesses || l.hasCalls && id.Process != l.process
 		l.process, l.hasCalls = id.Process, true
 	}
+	l.hasWrappers = l.hasWrappers || c.Role == Wrapper
 	l.added.Add(span{Start: start, End: end, Kind: c.Kind, Role: c.Role, Label: label, Lane: lane, Link: l.links.provisional(id)})
 }
 
@@ -146,7 +149,9 @@ func (l *Log) Finish(run *model.Run, cov model.Coverage) error {
 	if l.dropImplausible(); len(l.spans) == 0 {
 		return model.ErrNoSpans
 	}
-	l.resolveWrappers()
+	if l.hasWrappers {
+		l.resolveWrappers()
+	}
 	l.nest()
 	issuers := model.FindIssuers(l.spans)
 	l.shareOps(issuers)

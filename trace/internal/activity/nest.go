@@ -96,12 +96,12 @@ func (l *Log) attribute(s, to *span) {
 		return
 	}
 	pair := uint64(s.Label)<<32 | uint64(to.Label)
-	id, ok := l.attributed[pair]
+	id, ok := l.attributed.Get(pair)
 	if !ok {
 		label, op := l.b.Labels[s.Label], &l.b.Labels[to.Label]
 		label.Op, label.Type = op.Op, op.Type
 		id = l.b.Label(label)
-		l.attributed[pair] = id
+		l.attributed.Put(pair, id)
 	}
 	s.Label = id
 }

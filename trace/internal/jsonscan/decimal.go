@@ -45,7 +45,10 @@ func leadingThousandths(text string) (thousandths int64, length int) {
 	if n == 0 || whole > maxWhole || rest != "" && isDigit(rest[0]) {
 		return 0, 0
 	}
-	var fraction int64 // in ten-thousandths; the last digit decides the rounding
+	var fraction int64                                                           // in ten-thousandths; the last digit decides the rounding
+	if len(rest) > 8 && rest[0] == '.' && leadingDigits(load64(rest[1:])) == 3 { // Most tracers write nanoseconds.
+		return whole*1000 + valueOfDigits(load64(rest[1:]), 3), n + 4
+	}
 	if len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
 		n++
 		for place := 0; n < len(text) && isDigit(text[n]); place, n = place+1, n+1 {
@@ -67,17 +70,27 @@ func floatThousandths(text string) (int64, bool) {
 	return int64(whole)*1000 + int64(math.Round(part*1000)), true
 }
 
+var powersOfTen = [...]int64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7}
+
+// valueOfDigits converts the first count bytes of w, which are digits. It combines them into
+// pairs and then fours.
+func valueOfDigits(w uint64, count uint) int64 {
+	w = (w ^ '0'*lowBits) << (64 - 8*count)
+	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+	w = (w*100 + w>>16) & 0x0000ffff0000ffff
+	return int64(uint32(w*10000 + w>>32))
+}
+
 // leadingInt converts the digits that text begins with. It stops after 18, which always
 // fit in an int64.
 func leadingInt(text string) (n int64, rest string) {
 	i := 0
-	for ; i+8 <= min(len(text), 16) && allDigits(load64(text[i:])); i += 8 {
-		// This converts eight digits at once, by combining them into pairs and then
-		// fours.
-		w := load64(text[i:]) ^ '0'*lowBits
-		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
-		w = (w*100 + w>>16) & 0x0000ffff0000ffff
-		n = n*1e8 + int64(uint32(w*10000+w>>32))
+	for ; i+8 <= min(len(text), 16); i += 8 {
+		w := load64(text[i:])
+		if count := leadingDigits(w); count < 8 {
+			return n*powersOfTen[count] + valueOfDigits(w, count), text[i+int(count):]
+		}
+		n = n*1e8 + valueOfDigits(w, 8)
 	}
 	for ; i < min(len(text), 18) && isDigit(text[i]); i++ {
 		n = n*10 + int64(text[i]-'0')

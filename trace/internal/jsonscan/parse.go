@@ -60,9 +60,13 @@ func (p *parser) element(i int, el *element) int {
 		return i
 	}
 	for sep := &p.beforeRecord; ; {
-		if sep, i = p.separator(i, sep); i < 0 {
+		// This is the usual case of p.separator, whose call would cost as much again.
+		if next := sep.successors[0]; next != nil && next.isShort && i+windowSize < len(text) && next.begins(windowAt(text, i)) && (next.closes || text[i+len(next.text)] > ' ') {
+			sep, i = next, i+len(next.text)
+		} else if sep, i = p.separator(i, sep); i < 0 {
 			return i
-		} else if sep.closes {
+		}
+		if sep.closes {
 			break
 		}
 		from, slot := i, sep.slot
@@ -76,7 +80,11 @@ func (p *parser) element(i int, el *element) int {
 			i = p.object(i, 2, true)
 			el.members = extent{int32(firstMember), int32(len(p.members))}
 		default:
-			i = p.value(i, 1)
+			if end := shortInteger(text, i); end > 0 {
+				i = end
+			} else {
+				i = p.value(i, 1)
+			}
 		}
 		if i < 0 {
 			return i
@@ -129,7 +137,10 @@ func (p *parser) object(i, depth int, indexMembers bool) int {
 			return from
 		}
 		key := extent{int32(i) + sep.key.from, int32(i) + sep.key.to}
-		if i = p.value(from, depth); i < 0 {
+		if i = shortInteger(p.text, from); i == 0 {
+			i = p.value(from, depth)
+		}
+		if i < 0 {
 			return i
 		}
 		if indexMembers && n < maxMembers {

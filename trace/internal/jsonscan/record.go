@@ -81,7 +81,12 @@ func (r *Record) Value(i int) string { return r.el.slots[int(firstValueSlot)+i].
 
 // String returns the string under the key Schema.Values[i], with its escapes decoded.
 // It returns "" if the key is absent or holds another type.
-func (r *Record) String(i int) string { return decodeString(r.Value(i), r.el.escaped) }
+func (r *Record) String(i int) string {
+	if x := r.el.slots[int(firstValueSlot)+i]; x.to != 0 && !r.el.escaped && r.text[x.from] == '"' {
+		return r.text[x.from+1 : x.to-1]
+	}
+	return decodeString(r.Value(i), r.el.escaped)
+}
 
 // Text is like String, but also spells out a value of another type, other than null.
 func (r *Record) Text(i int) string {

@@ -1,8 +1,10 @@
 package jsonscan
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
+	"unsafe"
 )
 
 // A separator is all the text in an object between one value and the next, such as `,
@@ -14,12 +16,29 @@ import (
 // with those predictions is much faster than parsing it.
 type separator struct {
 	text       string
-	head, mask [2]uint64  // the first 16 bytes of text, and a mask of those that exist
+	head, mask window     // the first bytes of text, and a mask of those that exist
+	isShort    bool       // whether head is all of text, and the key has no escape
 	key        extent     // the position of the key in text
 	slot       slot       // where the key's value is to be stored
 	closes     bool       // whether it ends the object, and so has no key
 	escaped    bool       // whether the key has an escape
 	successors candidates // the separators that followed it
+}
+
+// A window is a few bytes of text, as words in the machine's own order.
+type window [4]uint64
+
+const windowSize = int(unsafe.Sizeof(window{}))
+
+// windowAt returns the window at i, which must lie wholly inside text.
+func windowAt(text string, i int) *window {
+	return (*window)(unsafe.Add(unsafe.Pointer(unsafe.StringData(text)), i))
+}
+
+// begins reports whether w could be the beginning of sep.
+func (sep *separator) begins(w *window) bool {
+	return (w[0]^sep.head[0])&sep.mask[0]|(w[1]^sep.head[1])&sep.mask[1]|
+		(w[2]^sep.head[2])&sep.mask[2]|(w[3]^sep.head[3])&sep.mask[3] == 0
 }
 
 // candidates are separators that may come next, newest first.
@@ -47,15 +66,13 @@ const (
 func (p *parser) separator(i int, after *separator) (*separator, int) {
 	text := p.text
 	if i+maxSeparatorSize < len(text) {
-		head := text[i : i+16]
-		first, second := load64(head), load64(head[8:])
+		w := windowAt(text, i)
 		for list := &after.successors; ; {
 			for _, sep := range list {
 				if sep == nil {
 					break
 				}
-				if end := i + len(sep.text); first&sep.mask[0] == sep.head[0] && second&sep.mask[1] == sep.head[1] &&
-					(len(sep.text) <= 16 || text[i+16:end] == sep.text[16:]) && (sep.closes || text[end] > ' ') {
+				if end := i + len(sep.text); sep.begins(w) && (sep.isShort || text[i:end] == sep.text) && (sep.closes || text[end] > ' ') {
 					p.escaped = p.escaped || sep.escaped
 					return sep, end
 				}
@@ -64,7 +81,7 @@ func (p *parser) separator(i int, after *separator) (*separator, int) {
 			if list != &after.successors || after.text == "" || list[len(list)-1] == nil {
 				break
 			}
-			list = &p.byHead[headHash(first)]
+			list = &p.byHead[headHash(w[0])]
 		}
 	}
 	return p.parseSeparator(i, after)
@@ -108,9 +125,13 @@ func (p *parser) parseSeparator(from int, after *separator) (*separator, int) {
 // cache stores a copy of sep that does not refer to the parser's text.
 func (p *parser) cache(sep separator) *separator {
 	sep.text = strings.Clone(sep.text)
-	for k := range min(len(sep.text), 16) {
-		sep.head[k/8] |= uint64(sep.text[k]) << (k % 8 * 8)
-		sep.mask[k/8] |= 0xff << (k % 8 * 8)
+	sep.isShort = len(sep.text) <= windowSize && !sep.escaped
+	var head, mask [windowSize]byte
+	for k := range copy(head[:], sep.text) {
+		mask[k] = 0xff
+	}
+	for k := range sep.head {
+		sep.head[k], sep.mask[k] = binary.NativeEndian.Uint64(head[8*k:]), binary.NativeEndian.Uint64(mask[8*k:])
 	}
 	if p.separators == nil {
 		p.separators = map[string]*separator{}

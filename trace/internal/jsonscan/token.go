@@ -106,6 +106,26 @@ func number(text string, i int) int {
 	return i
 }
 
+// shortInteger returns the end of the value at i if that is an integer of under eight digits
+// that a comma or a closing brace follows, as most are. Otherwise it returns 0.
+func shortInteger(text string, i int) int {
+	if i+8 > len(text) {
+		return 0
+	}
+	w := load64(text[i:])
+	n := leadingDigits(w)
+	if after := byte(w >> (8 * n & 63)); n-1 < 7 && (after == ',' || after == '}') && (n == 1 || byte(w) != '0') {
+		return i + int(n)
+	}
+	return 0
+}
+
+// leadingDigits returns how many of the eight bytes of w are ASCII digits, before any that is not.
+func leadingDigits(w uint64) uint {
+	w ^= '0' * lowBits
+	return uint(bits.TrailingZeros64((w+(0x80-10)*lowBits|w)&highBits)) / 8
+}
+
 // digits parses one digit or more.
 func digits(text string, i int) int {
 	from := i
@@ -116,10 +136,4 @@ func digits(text string, i int) int {
 		return ^i
 	}
 	return i
-}
-
-// allDigits reports whether all eight bytes of w are ASCII digits.
-func allDigits(w uint64) bool {
-	w ^= '0' * lowBits
-	return (w+(0x80-10)*lowBits|w)&highBits == 0
 }

@@ -7,6 +7,7 @@
 package stalls
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/tracegap/tracegap/internal/model"
@@ -37,6 +38,9 @@ type stall struct {
 // The spans must be in order of Start, and stay so. One that is cut keeps its first
 // piece, which may be empty, and the others are added to b.
 func CutOut(b *model.Builder, spans []model.Span, isCall func(model.Kind) bool) {
+	if !slices.ContainsFunc(b.Labels, func(l model.Label) bool { return names.TracerStalls.Has(l.Name) }) {
+		return
+	}
 	var stalls []stall
 	for i := range spans {
 		// A stall that overlaps the one before is passed over, so that both their starts and their ends are in order.

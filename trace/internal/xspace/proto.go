@@ -85,26 +85,27 @@ func Read(_ context.Context, src *source.Source, run *model.Run) error {
 	if err != nil {
 		return err
 	}
+	decoded := startQueue(r.add)
 	err = pass(func(in *wire.Reader, plane wire.Field) {
 		if !plane.Is(1) || len(planes) == 0 {
 			return
 		}
 		for f := range in.Fields(plane) {
 			if f.Is(3) {
-				r.readLine(in, f, planes[0])
+				r.readLine(in, f, planes[0], decoded)
 			}
 		}
 		planes[0], planes = nil, planes[1:]
 	})
-	if err != nil {
+	if decoded.finish(); err != nil {
 		return err
 	}
 	run.Format = "xspace"
 	return r.finish()
 }
 
-// readLine reads an XLine message, and adds its events.
-func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary) {
+// readLine reads an XLine message, and queues its events.
+func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary, decoded *eventQueue) {
 	in.CountItem()
 	l, begun := &line{plane: &d.plane, id: "0"}, false
 	var origin int64
@@ -126,7 +127,7 @@ func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary) {
 			in.Fail(r.run.Budget.SpendReference(l.name))
 			if d.readEvent(in, f, origin, &e) && in.Err() == nil {
 				e.line, e.handoff = l, r.handoffs.add(e.attributes, &d.ids)
-				r.add(&e)
+				decoded.put(&e)
 			}
 		}
 	}

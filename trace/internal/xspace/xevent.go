@@ -22,7 +22,8 @@ func (d *dictionary) readEvent(in *wire.Reader, message wire.Field, origin int64
 	var id, offset, duration, correlation int64
 	d.ids, d.rest, timed = eventIDs{}, d.rest[:0], true
 	fields := wire.MessageOf(in.Bytes(message))
-	for f := (wire.Value{}); fields.Next(&f); {
+	var f wire.Value
+	for fields.Next(&f) {
 		switch f.Tag {
 		case 1<<3 | wire.Varint:
 			id = f.Int
@@ -57,7 +58,8 @@ func (d *dictionary) readEvent(in *wire.Reader, message wire.Field, origin int64
 func (d *dictionary) readStat(in *wire.Reader, data []byte, correlation *int64) {
 	var s stat
 	fields := wire.MessageOf(data)
-	for f := (wire.Value{}); fields.Next(&f); {
+	var f wire.Value
+	for fields.Next(&f) {
 		switch f.Tag {
 		case 1<<3 | wire.Varint:
 			s.id = f.Int
