@@ -22,3 +22,10 @@ func TestFirst(t *testing.T) {
 func TestCount(t *testing.T) {
 	tt.Equal(t, "odd numbers", lists.Count([]int{1, 2, 3}, func(n int) bool { return n%2 == 1 }), 2)
 }
+
+func TestPartsCoverEveryItemOnceAndInOrder(t *testing.T) {
+	for _, word := range []string{"", "a", "abc", "abcdefghijk"} {
+		parts := lists.InParts([]byte(word), 2, func(part []byte) string { return string(part) })
+		tt.Equal(t, "the parts joined", strings.Join(parts, ""), word)
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/tracegap/tracegap/internal/lists"
 )
 
 // ErrNoSpans is returned for a well-formed trace that records no work.
@@ -104,10 +106,12 @@ func (b *Builder) Finish() (*Timeline, error) {
 
 	origin := t.Spans[0].Start
 	t.Origin = cmp.Or(t.Origin, origin)
-	for i := range t.Spans {
-		s := &t.Spans[i]
-		s.Start, s.End, s.Role = s.Start-origin, s.End-origin, 0
-	}
+	lists.ForParts(t.Spans, MinSpansPerWorker, func(part []Span) {
+		for i := range part {
+			s := &part[i]
+			s.Start, s.End, s.Role = s.Start-origin, s.End-origin, 0
+		}
+	})
 	return &t, nil
 }
 

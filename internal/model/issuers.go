@@ -7,15 +7,20 @@ type Issuers []*Span
 
 // FindIssuers returns the Issuers of spans, which must be in order of Start.
 func FindIssuers(spans []Span) Issuers {
+	// Links are numbered roughly in order of time, so the last spans nearly give their count.
 	var last LinkID
-	for i := range spans {
-		last = max(last, spans[i].Link)
+	for _, s := range spans[max(0, len(spans)-4096):] {
+		last = max(last, s.Link)
 	}
 	found := make(Issuers, last+1)
 	for i := range spans {
+		s := &spans[i]
+		if missing := int(s.Link) + 1 - len(found); missing > 0 {
+			found = append(found, make(Issuers, missing)...)
+		}
 		// If several host spans have the link, the first is the issuer. That picks a
 		// runtime call over the driver call inside it.
-		if s := &spans[i]; s.Link != 0 && !s.Kind.OnDevice() && s.Kind != LostWork && s.Kind != OtherCall && found[s.Link] == nil {
+		if s.Link != 0 && !s.Kind.OnDevice() && s.Kind != LostWork && s.Kind != OtherCall && found[s.Link] == nil {
 			found[s.Link] = s
 		}
 	}

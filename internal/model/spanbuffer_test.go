@@ -20,7 +20,7 @@ func TestSpanBufferSortsAsThePlainSortDoes(t *testing.T) {
 			return [...]Time{math.MinInt64, 0, math.MaxInt64 - 9, 1e18 + Time(random.IntN(1e6))}[min(i%1000, 3)]
 		},
 	} {
-		for _, n := range []int{0, 1, binSize, 3 * minSpansPerWorker} {
+		for _, n := range []int{0, 1, binSize, 3 * MinSpansPerWorker} {
 			var buffer SpanBuffer
 			var want []Span
 			for i, label := range random.Perm(n) {

@@ -13,8 +13,8 @@ const (
 	// binSize is the approximate number of spans in a bin, which is a stretch of time
 	// whose spans are sorted together.
 	binSize = 256
-	// minSpansPerWorker is the fewest spans that are worth a goroutine.
-	minSpansPerWorker = 10_000
+	// MinSpansPerWorker is the fewest spans that are worth a goroutine.
+	MinSpansPerWorker = 10_000
 )
 
 // Sorted empties the buffer and returns its spans in order of Start, the longer first.
@@ -27,7 +27,7 @@ const (
 func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 	slices.Sort(buf.samples)
 	bounds := slices.Compact(buf.samples)
-	workers := max(1, min(runtime.GOMAXPROCS(0), buf.count/minSpansPerWorker))
+	workers := max(1, min(runtime.GOMAXPROCS(0), buf.count/MinSpansPerWorker))
 	share := func(n, worker int) (from, to int) { return n * worker / workers, n * (worker + 1) / workers }
 	inParallel := func(work func(worker int)) {
 		var wg sync.WaitGroup

@@ -2,9 +2,7 @@ package ledger
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/tracegap/tracegap/analyze/internal/input"
 	"github.com/tracegap/tracegap/analyze/internal/steps"
@@ -85,25 +83,11 @@ func byKind(all []*Step, kinds []*steps.Kind) [][]*Step {
 func accountSpans(found []*steps.Step, timelines map[*steps.Timeline]*Timeline) []*Step {
 	all := lists.Map(found, func(s *steps.Step) *Step { return &Step{Step: s, Timeline: timelines[s.Timeline]} })
 	for _, group := range ByTimeline(all) {
-		inParallel(group, func(part []*Step) {
+		lists.ForParts(group, 1, func(part []*Step) {
 			part[0].Timeline.Sweep(Windows(part), func(i int, r Row, _ model.LabelID, d model.Time) { part[i].Ledger[r] += d })
 		})
 	}
 	return all
-}
-
-// maxWorkers bounds the sweeps that run at once. Each has to pass over the spans
-// that come before its own steps, so more would gain little.
-const maxWorkers = 4
-
-// inParallel cuts the steps into consecutive parts, one for each core, and calls work on all at once.
-func inParallel(all []*Step, work func([]*Step)) {
-	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	var wg sync.WaitGroup
-	for part := range slices.Chunk(all, (len(all)+workers-1)/workers) {
-		wg.Go(func() { work(part) })
-	}
-	wg.Wait()
 }
 
 // Windows returns the window of each step.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tracegap/tracegap/analyze/internal/ledger"
 	"github.com/tracegap/tracegap/analyze/internal/stats"
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
 )
 
@@ -82,16 +83,33 @@ func (p *Profile) addUsages(group []*ledger.Step, coarse bool) {
 	}
 }
 
+// minStepsInPart is the fewest steps that are worth a sweep, and a table of totals, of their own.
+const minStepsInPart = 64
+
 // addExposures adds the ledger's time in some groups of steps that share their labels.
 func (p *Profile) addExposures(groups [][]*ledger.Step, scale *Scale) {
 	t := groups[0][0].Timeline
 	totals := make([][model.NumBuckets]model.Time, len(t.Labels))
 	for _, group := range groups {
-		group[0].Timeline.Sweep(ledger.Windows(group), func(_ int, r ledger.Row, label model.LabelID, d model.Time) {
-			if bucket := r.Bucket(); bucket != ledger.NoBucket {
-				totals[label][bucket] += scale.Of(r, d)
+		parts := lists.InParts(group, minStepsInPart, func(part []*ledger.Step) [][model.NumBuckets]model.Time {
+			own := totals
+			if part[0] != group[0] {
+				own = make([][model.NumBuckets]model.Time, len(t.Labels))
 			}
+			part[0].Timeline.Sweep(ledger.Windows(part), func(_ int, r ledger.Row, label model.LabelID, d model.Time) {
+				if bucket := r.Bucket(); bucket != ledger.NoBucket {
+					own[label][bucket] += scale.Of(r, d)
+				}
+			})
+			return own
 		})
+		for _, own := range parts[1:] {
+			for label := range own {
+				for bucket, d := range own[label] {
+					totals[label][bucket] += d
+				}
+			}
+		}
 	}
 	p.Exposures = slices.Grow(p.Exposures, len(t.Labels))
 	for id, times := range totals {

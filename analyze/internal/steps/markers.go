@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/tracegap/tracegap/analyze/internal/stats"
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
 )
 
@@ -36,12 +37,14 @@ func matching(t *model.Timeline, pattern *regexp.Regexp) []marker {
 
 // outermost returns the spans that match, except those that are parts of another that does.
 func outermost(t *model.Timeline, match func(*model.Span) bool) (found []marker) {
-	var all []marker
-	for i := range t.Spans {
-		if s := &t.Spans[i]; match(s) {
-			all = append(all, marker{Window: Window{s.Start, s.End}, lane: s.Lane, label: s.Label})
+	all := slices.Concat(lists.InParts(t.Spans, model.MinSpansPerWorker, func(part []model.Span) (matched []marker) {
+		for i := range part {
+			if s := &part[i]; match(s) {
+				matched = append(matched, marker{Window: Window{s.Start, s.End}, lane: s.Lane, label: s.Label})
+			}
 		}
-	}
+		return matched
+	})...)
 	async, openUntil := asyncLanes(all), map[model.LaneID]model.Time{}
 	found = all[:0]
 	for _, m := range all {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
 )
 
@@ -57,12 +58,14 @@ func (l *links) renumber(spans []span) error {
 		before[page] = l.count
 		l.count += bits.OnesCount64(seen)
 	}
-	for i := range spans {
-		if s := &spans[i]; s.Link != 0 {
-			page, bit := s.Link/pageSize, s.Link%pageSize
-			s.Link = model.LinkID(1 + before[page] + bits.OnesCount64(l.seen[page]&(1<<bit-1)))
+	lists.ForParts(spans, model.MinSpansPerWorker, func(part []span) {
+		for i := range part {
+			if s := &part[i]; s.Link != 0 {
+				page, bit := uint32(s.Link)/pageSize, uint32(s.Link)%pageSize
+				s.Link = model.LinkID(1 + before[page] + bits.OnesCount64(l.seen[page]&(1<<bit-1)))
+			}
 		}
-	}
+	})
 	l.pages, l.seen = nil, nil
 	return nil
 }

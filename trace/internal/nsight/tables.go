@@ -8,6 +8,7 @@ import (
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/activity"
 	"github.com/tracegap/tracegap/trace/internal/gpuevent"
+	"github.com/tracegap/tracegap/trace/internal/repeat"
 	"github.com/tracegap/tracegap/trace/internal/sqlitedb"
 )
 
@@ -67,7 +68,7 @@ type export struct {
 	strings map[int64]string // the table StringIds
 	cov     model.Coverage
 	log     *activity.Log
-	lanes   map[laneKey]model.LaneID
+	lanes   repeat.Map[laneKey, model.LaneID]
 	longest string // the longest string that the current row refers to, for Budget.SpendReference
 }
 
@@ -79,7 +80,7 @@ type laneKey struct {
 
 // readExport reads the tables of events, and appends their timeline to run.
 func readExport(ctx context.Context, db *sqlitedb.DB, run *model.Run) error {
-	x := export{strings: map[int64]string{}, cov: model.Coverage{Tracer: "Nsight Systems"}, log: activity.NewLog(run.Losses), lanes: map[laneKey]model.LaneID{}}
+	x := export{strings: map[int64]string{}, cov: model.Coverage{Tracer: "Nsight Systems"}, log: activity.NewLog(run.Losses)}
 	if err := db.Each(ctx, "StringIds", "id value", func(r sqlitedb.Row) error { x.strings[r.Int(0)] = r.Text(1); return nil }); err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ type description struct {
 }
 
 func (x *export) readTable(ctx context.Context, db *sqlitedb.DB, run *model.Run, t table) error {
-	byName := map[string]description{}
+	byName := new(repeat.Map[string, description])
 	return db.Each(ctx, t.name, commonColumns+t.columns, func(r sqlitedb.Row) error {
 		start, hasStart := r[colStart].(int64)
 		end, hasEnd := r[colEnd].(int64)
@@ -131,32 +132,32 @@ func (x *export) readTable(ctx context.Context, db *sqlitedb.DB, run *model.Run,
 
 // describe describes the event with the further columns r. Classifying a name is slow, so
 // byName keeps the results for the table.
-func (x *export) describe(t *table, r sqlitedb.Row, byName map[string]description) description {
+func (x *export) describe(t *table, r sqlitedb.Row, byName *repeat.Map[string, description]) description {
 	if t.describe != nil {
 		var e activity.Event
 		t.describe(x, r, &e)
 		return description{e.Class, x.log.Label(e.Label)}
 	}
 	name := t.eventName(x, r)
-	d, ok := byName[name]
+	d, ok := byName.Get(name)
 	if !ok {
 		var e activity.Event
 		t.describeNamed(&e, name)
 		d = description{e.Class, x.log.Label(e.Label)}
-		byName[name] = d
+		byName.Put(name, d)
 	}
 	return d
 }
 
 func (x *export) lane(k laneKey) model.LaneID {
-	id, ok := x.lanes[k]
+	id, ok := x.lanes.Get(k)
 	if !ok {
 		lane := model.Lane{Name: fmt.Sprint("stream ", k.id), Device: k.device}
 		if k.device == model.Host {
 			lane.Name = fmt.Sprint("thread ", k.id)
 		}
 		id = x.log.Lane(lane)
-		x.lanes[k] = id
+		x.lanes.Put(k, id)
 	}
 	return id
 }
