@@ -13,10 +13,10 @@ import (
 // "/..." pattern may also import each other.
 var layers = [][]string{
 	// What several parts share.
-	{"internal/limit", "internal/pages"},
+	{"internal/limit", "internal/lists", "internal/pages"},
 	{"trace/internal/jsonscan", "trace/internal/logtext", "trace/internal/repeat"},
 	{
-		"internal/kernelname", "internal/lists", "internal/plain", "internal/units", "internal/tfpb",
+		"internal/kernelname", "internal/plain", "internal/units", "internal/tfpb",
 		"internal/runtimes", "internal/runnerspec", "internal/sampling", "internal/stopping",
 	},
 	{"internal/bundle", "internal/atomicfile", "internal/whatif"},

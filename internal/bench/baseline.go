@@ -17,34 +17,26 @@ type namedInput struct {
 	input
 }
 
-// inputsOf returns the traces that the named suites time.
-func inputsOf(names []string) (inputs []namedInput, err error) {
-	for _, name := range names {
-		switch name {
-		case "speed":
-			for _, in := range speedInputs() {
-				inputs = append(inputs, namedInput{in.format, in})
+// inputsOf returns the traces that a suite times, or nil if it is not one that a baseline can join.
+func inputsOf(suite string) (inputs []namedInput) {
+	switch suite {
+	case "speed":
+		for _, in := range speedInputs() {
+			inputs = append(inputs, namedInput{in.name(), in})
+		}
+	case "scale":
+		for _, g := range growths {
+			for _, factor := range []int{1, 10} {
+				inputs = append(inputs, namedInput{fmt.Sprintf("%s, %s ×%d", g.format, g.of, factor), input{g.format, g.shape(factor)}})
 			}
-		case "scale":
-			for _, g := range growths {
-				for _, factor := range []int{1, 10} {
-					inputs = append(inputs, namedInput{fmt.Sprintf("%s, %s ×%d", g.format, g.of, factor), input{g.format, g.shape(factor)}})
-				}
-			}
-		default:
-			return nil, fmt.Errorf("-baseline goes with the suites speed and scale, not with %s", name)
 		}
 	}
-	return inputs, nil
+	return inputs
 }
 
-// compareWithBaseline runs both binaries on each trace of the named suites. They
+// compareWithBaseline runs both binaries on each of the traces. They
 // take turns, so that a machine whose speed drifts affects both alike.
-func (b *bench) compareWithBaseline(w io.Writer, names []string) error {
-	inputs, err := inputsOf(names)
-	if err != nil {
-		return err
-	}
+func (b *bench) compareWithBaseline(w io.Writer, inputs []namedInput) error {
 	dir, err := os.MkdirTemp("", "tracegap-bench-binaries-")
 	if err != nil {
 		return err
@@ -67,7 +59,7 @@ func (b *bench) compareWithBaseline(w io.Writer, names []string) error {
 		if err != nil {
 			return err
 		}
-		table.addRow(in.name, size, costs[0], costs[1])
+		table.addRow(in, size, costs[0], costs[1])
 		b.discard(path)
 	}
 	table.finish()
@@ -98,12 +90,12 @@ type ratioTable struct {
 
 func newRatioTable(w io.Writer) *ratioTable {
 	fmt.Fprint(w, "Each pair is baseline → current. A ratio above 1 means that the current binary takes more.\n\n",
-		"| Trace | MB | Seconds | Ratio | CPU seconds | Ratio | Peak MB | Ratio |\n|---|--:|--:|--:|--:|--:|--:|--:|\n")
+		"| Trace | MB | Seconds | Ratio | CPU seconds | Ratio | Peak MB | Ratio | Bytes an event |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 	return &ratioTable{w: w}
 }
 
-func (t *ratioTable) addRow(name string, megabytes float64, baseline, current cost) {
-	fmt.Fprintf(t.w, "| %s | %.1f |", name, megabytes)
+func (t *ratioTable) addRow(in namedInput, megabytes float64, baseline, current cost) {
+	fmt.Fprintf(t.w, "| %s | %.1f |", in.name, megabytes)
 	for i, column := range []struct {
 		baseline, current float64
 		decimals          int
@@ -116,7 +108,7 @@ func (t *ratioTable) addRow(name string, megabytes float64, baseline, current co
 		fmt.Fprintf(t.w, " %.*f → %.*f | %.3f |", column.decimals, column.baseline, column.decimals, column.current, ratio)
 		t.logSums[i] += math.Log(ratio)
 	}
-	fmt.Fprintln(t.w)
+	fmt.Fprintf(t.w, " %.0f |\n", current.bytesPerEvent(in.input))
 	t.rows++
 }
 
@@ -126,5 +118,5 @@ func (t *ratioTable) finish() {
 	for _, sum := range t.logSums {
 		fmt.Fprintf(t.w, " | %.3f |", math.Exp(sum/float64(t.rows)))
 	}
-	fmt.Fprintln(t.w)
+	fmt.Fprint(t.w, " |\n\n")
 }

@@ -19,7 +19,7 @@ var suites = map[string]func(*bench) error{"speed": (*bench).speed, "scale": (*b
 func main() {
 	var b bench
 	flag.StringVar(&b.binary, "tracegap", "tracegap", "the binary to time")
-	flag.StringVar(&b.baseline, "baseline", "", "time this other binary in turns with the first, and print the ratios")
+	flag.StringVar(&b.baseline, "baseline", "", "in the suites speed and scale, time this other binary in turns with the first, and print the ratios")
 	flag.StringVar(&b.python, "python", "python3", "a Python, which for the suite hta must have HolisticTraceAnalysis")
 	flag.StringVar(&b.dir, "keep", "", "keep the traces in this folder, and use those that are there")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each command, of which the median counts")
@@ -46,11 +46,13 @@ func (b *bench) main(names []string) (err error) {
 		}
 		defer os.RemoveAll(b.dir)
 	}
-	if b.baseline != "" {
-		return b.compareWithBaseline(os.Stdout, names)
-	}
 	for _, name := range names {
-		if err := suites[name](b); err != nil {
+		if inputs := inputsOf(name); b.baseline != "" && inputs != nil {
+			err = b.compareWithBaseline(os.Stdout, inputs)
+		} else {
+			err = suites[name](b)
+		}
+		if err != nil {
 			return err
 		}
 	}

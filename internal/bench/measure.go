@@ -36,6 +36,13 @@ type input struct {
 	synth.Shape
 }
 
+func (in input) name() string {
+	if in.Names == in.Steps*in.Ops {
+		return in.format + ", all names distinct"
+	}
+	return in.format
+}
+
 var writers = map[string]func(synth.Shape, io.Writer) error{
 	"kineto":          func(s synth.Shape, w io.Writer) error { return s.Kineto(w, synth.EventLines) },
 	"kineto-one-line": func(s synth.Shape, w io.Writer) error { return s.Kineto(w, synth.OneLine) },
@@ -81,6 +88,8 @@ type cost struct {
 	wall, cpu time.Duration
 	megabytes float64 // the most that was resident
 }
+
+func (c cost) bytesPerEvent(in input) float64 { return c.megabytes * 1e6 / float64(in.Events()) }
 
 // measure runs the commands in turns, and returns the median run of each.
 func (b *bench) measure(runs int, commands ...[]string) ([]cost, error) {

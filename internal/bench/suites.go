@@ -21,13 +21,15 @@ func with(change func(*synth.Shape)) synth.Shape {
 
 func steps(n int) synth.Shape { return with(func(s *synth.Shape) { s.Steps = n }) }
 
-// speedInputs returns a tiny trace, and then the standard one in each format.
+// speedInputs returns a tiny trace, the standard one in each format, the binary formats at
+// about the size of the JSON, and a trace in which no two ops or kernels share a name.
 func speedInputs() []input {
 	inputs := []input{{"kineto", steps(2)}}
 	for _, format := range []string{"kineto", "kineto-one-line", "kineto-indented", "kineto-gzip", "chrome", "onnxruntime", "timeline", "xspace", "sqlite"} {
 		inputs = append(inputs, input{format, synth.Standard})
 	}
-	return inputs
+	return append(inputs, input{"xspace", steps(11_000)}, input{"sqlite", steps(11_000)},
+		input{"kineto", with(func(s *synth.Shape) { s.Steps, s.Names = 220, 220*s.Ops })})
 }
 
 //go:embed json_loads.py
@@ -54,7 +56,7 @@ func (b *bench) json() error {
 }
 
 func (b *bench) speed() error {
-	fmt.Print("| Trace | Steps | MB | Seconds | CPU seconds | MB/s | Peak MB |\n|---|--:|--:|--:|--:|--:|--:|\n")
+	fmt.Print("| Trace | Steps | MB | Seconds | CPU seconds | MB/s | Peak MB | Bytes an event |\n|---|--:|--:|--:|--:|--:|--:|--:|\n")
 	for _, in := range speedInputs() {
 		path, size, err := b.generate(in)
 		if err != nil {
@@ -65,8 +67,8 @@ func (b *bench) speed() error {
 			return err
 		}
 		c := costs[0]
-		fmt.Printf("| %s | %d | %.1f | %.3f | %.3f | %.0f | %.0f |\n",
-			in.format, in.Steps, size, c.wall.Seconds(), c.cpu.Seconds(), size/c.wall.Seconds(), c.megabytes)
+		fmt.Printf("| %s | %d | %.1f | %.3f | %.3f | %.0f | %.0f | %.0f |\n",
+			in.name(), in.Steps, size, c.wall.Seconds(), c.cpu.Seconds(), size/c.wall.Seconds(), c.megabytes, c.bytesPerEvent(in))
 		b.discard(path)
 	}
 	fmt.Println()

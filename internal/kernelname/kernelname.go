@@ -7,6 +7,8 @@ package kernelname
 import (
 	"slices"
 	"strings"
+
+	"github.com/tracegap/tracegap/internal/lists"
 )
 
 // launchers are the endings of the templates that run whatever their arguments say, so
@@ -46,10 +48,8 @@ func (s signature) brief() string {
 
 // Shorten returns a name for each of some distinct identities. No two are the same.
 func Shorten(identities []string) []string {
-	names := make([]string, len(identities))
-	for i, identity := range identities {
-		names[i] = Function(identity)
-	}
+	const minNamesInPart = 1000
+	names := slices.Concat(lists.InParts(identities, minNamesInPart, func(part []string) []string { return lists.Map(part, Function) })...)
 	// Each round says more of the kernels whose names are still shared.
 	for _, rename := range []func(alike []signature, names []string){byWords, byArguments, byScope} {
 		groups := clashes(names)

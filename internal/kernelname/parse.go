@@ -129,5 +129,8 @@ func plainArgument(argument string) string {
 			out.WriteByte(c)
 		}
 	}
+	if !strings.Contains(out.String(), "::") && !strings.Contains(out.String(), "const") { // Neither pattern can match.
+		return out.String()
+	}
 	return namespace.ReplaceAllString(lambda.ReplaceAllString(out.String(), ""), "")
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"errors"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -22,8 +23,10 @@ type Builder struct {
 	// called Losses.DropImplausible itself or has made up the start times.
 	TimesChecked bool
 
-	added  SpanBuffer
-	labels map[Label]LabelID
+	added SpanBuffer
+	// labels has each label's ID under its hash or, if that is taken, the next free number.
+	// The hash is the key so that a growing map need not hash the strings again.
+	labels map[uint64]LabelID
 	lanes  map[Lane]LaneID
 	recent [2]LaneID // the last lanes that were looked up, which save most uses of the map
 	links  LinkID    // the last link that was handed out
@@ -34,7 +37,7 @@ func NewBuilder(losses Losses) *Builder {
 	return &Builder{
 		Timeline: Timeline{Labels: []Label{{}}},
 		Losses:   losses,
-		labels:   map[Label]LabelID{{}: 0},
+		labels:   map[uint64]LabelID{maphash.Comparable(labelSeed, Label{}): 0},
 		lanes:    map[Lane]LaneID{},
 	}
 }
@@ -44,15 +47,48 @@ func NewBuilder(losses Losses) *Builder {
 // or FLOPs is cleared, and counted as lost on each call.
 func (b *Builder) Label(l Label) LabelID {
 	b.Losses.dropImplausibleAmounts(&l)
-	id, ok := b.labels[l]
-	if !ok {
-		l.Name, l.Op, l.Type = strings.Clone(l.Name), strings.Clone(l.Op), strings.Clone(l.Type)
-		l.Inputs, l.Group = strings.Clone(l.Inputs), strings.Clone(l.Group)
-		id = LabelID(len(b.Labels))
-		b.Labels = append(b.Labels, l)
-		b.labels[l] = id
+	id, isNew := b.intern(l)
+	if own := &b.Labels[id]; isNew {
+		own.Name, own.Inputs, own.Group = strings.Clone(l.Name), strings.Clone(l.Inputs), strings.Clone(l.Group)
+		own.Op = cloneOr(l.Op, own.Name)
+		own.Type = cloneOr(l.Type, own.Op)
 	}
 	return id
+}
+
+// cloneOr returns a copy of text, which is existing if the two are equal.
+func cloneOr(text, existing string) string {
+	if text == existing {
+		return existing
+	}
+	return strings.Clone(text)
+}
+
+// WithOp returns the ID of the label that is like one, but has the op and op type of another.
+func (b *Builder) WithOp(like, opOf LabelID) LabelID {
+	l := b.Labels[like]
+	l.Op, l.Type = b.Labels[opOf].Op, b.Labels[opOf].Type
+	id, _ := b.intern(l)
+	return id
+}
+
+var labelSeed = maphash.MakeSeed()
+
+// intern returns the ID of l, and adds l as it is if it is new.
+func (b *Builder) intern(l Label) (_ LabelID, isNew bool) {
+	key := maphash.Comparable(labelSeed, l)
+	for id, taken := b.labels[key]; taken; id, taken = b.labels[key] {
+		if b.Labels[id] == l {
+			return id, false
+		}
+		key++
+	}
+	id := LabelID(len(b.Labels))
+	if len(b.Labels) == cap(b.Labels) { // Labels are large, so append's small steps would copy too much.
+		b.Labels = slices.Grow(b.Labels, len(b.Labels))
+	}
+	b.Labels, b.labels[key] = append(b.Labels, l), id
+	return id, true
 }
 
 // Lane returns the ID of l, and adds l to the timeline if it is new. It copies the name.

@@ -8,15 +8,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
 )
 
 // Classify fills in the Class of every label of t, and its Frames.
 func Classify(t *model.Timeline) {
 	t.Frames = framesOf(t)
+	lists.ForParts(t.Labels, minLabelsInPart, classify)
+}
+
+// minLabelsInPart is the fewest labels that are worth a goroutine.
+const minLabelsInPart = 1000
+
+func classify(labels []model.Label) {
 	byType := map[string]model.OpClass{"": {}}
-	for i := range t.Labels {
-		label := &t.Labels[i]
+	for i := range labels {
+		label := &labels[i]
 		class, known := byType[label.Type]
 		if !known {
 			class = ofType(label.Type)

@@ -44,13 +44,16 @@ type Matcher struct {
 	ByFamily bool
 
 	families   map[string]string // of this run's ops, by type; only if ByFamily is set
-	otherNames map[string]bool   // of the other run's ops; only if it is not
+	otherNames map[string]bool   // of the other run's ops; only if it is not, and the run is another
 }
 
 // Against returns the Matcher for c's ops. It passes over the labels of one of the runs.
 func (c *Catalog) Against(other *Catalog) Matcher {
 	if runtimes.Differ(c.runtime, other.runtime) {
 		return Matcher{ByFamily: true, families: index(c.timelines, func(l *model.Label) (string, string) { return l.Type, l.FamilyName() })}
+	}
+	if c == other {
+		return Matcher{}
 	}
 	return Matcher{otherNames: index(other.timelines, func(l *model.Label) (string, bool) { return l.OpName(), true })}
 }
@@ -65,7 +68,7 @@ func (m Matcher) Type(opType string) string {
 
 // Key matches an op by name if the other run ran it too, and otherwise pools it by type.
 func (m Matcher) Key(name, opType string) Key {
-	if opType != "" && (m.ByFamily || !m.otherNames[name]) {
+	if opType != "" && (m.ByFamily || m.otherNames != nil && !m.otherNames[name]) {
 		return Key{Pool: m.Type(opType)}
 	}
 	return Key{Name: name}

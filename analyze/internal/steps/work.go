@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"hash/fnv"
 	"slices"
-	"sync"
 
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
 )
 
@@ -116,20 +116,9 @@ func workOf(s *Step) work {
 	return w
 }
 
-// digestsOfWork returns the digest of each step's parts. It passes over all their spans, so it uses two cores.
+// digestsOfWork returns the digest of each step's parts. It passes over all their spans, so it uses several cores.
 func digestsOfWork(steps []*Step) []uint64 {
-	digests := make([]uint64, len(steps))
-	var wg sync.WaitGroup
-	for _, half := range [][2]int{{0, len(steps) / 2}, {len(steps) / 2, len(steps)}} {
-		wg.Go(func() {
-			var parts partFinder
-			for i := half[0]; i < half[1]; i++ {
-				digests[i] = parts.digest(steps[i])
-			}
-		})
-	}
-	wg.Wait()
-	return digests
+	return slices.Concat(lists.InParts(steps, 1, func(part []*Step) []uint64 { return lists.Map(part, new(partFinder).digest) })...)
 }
 
 // A partFinder hashes the parts of one step after another. It keeps what it has worked

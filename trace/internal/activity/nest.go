@@ -98,9 +98,7 @@ func (l *Log) attribute(s, to *span) {
 	pair := uint64(s.Label)<<32 | uint64(to.Label)
 	id, ok := l.attributed.Get(pair)
 	if !ok {
-		label, op := l.b.Labels[s.Label], &l.b.Labels[to.Label]
-		label.Op, label.Type = op.Op, op.Type
-		id = l.b.Label(label)
+		id = l.b.WithOp(s.Label, to.Label)
 		l.attributed.Put(pair, id)
 	}
 	s.Label = id
