@@ -32,15 +32,15 @@ const (
 
 // A cycle is a repetition in a sequence of symbols.
 type cycle struct {
-	seq     []int
-	marks   []int        // the index of the same place in each repetition
-	length  int          // the number of symbols in a regular repetition
-	member  map[int]bool // the symbols that a regular repetition holds
-	regular int          // the index at which one such repetition starts
+	seq     []symbolID
+	marks   []int             // the index of the same place in each repetition
+	length  int               // the number of symbols in a regular repetition
+	member  map[symbolID]bool // the symbols that a regular repetition holds
+	regular int               // the index at which one such repetition starts
 }
 
 // isForeign reports whether a symbol is no part of a regular repetition.
-func (c cycle) isForeign(symbol int) bool { return !c.member[symbol] }
+func (c cycle) isForeign(symbol symbolID) bool { return !c.member[symbol] }
 
 // runsToEnd reports whether the sequence holds nothing but the cycle, or is other
 // work and then exactly whole repetitions, as is a loop after its set-up.
@@ -76,7 +76,7 @@ func (c cycle) finest(hostWaitsInEach func(cycle) bool) cycle {
 	best := c
 	for _, inner := range c.inner(minLayerLength) {
 		anchor := c.seq[c.regular+inner.regular]
-		once := lists.Count(c.seq[c.regular+inner.regular:][:inner.length], func(symbol int) bool { return symbol == anchor }) == 1
+		once := lists.Count(c.seq[c.regular+inner.regular:][:inner.length], func(symbol symbolID) bool { return symbol == anchor }) == 1
 		// Of several anchors, the commonest is one that every kind of run has.
 		finer, ok := cycleAt(c.seq, occurrences(c.seq, anchor))
 		if once && ok && len(finer.marks) > len(best.marks) && (inner.hasLayers() || len(inner.inner(2)) > 0 && hostWaitsInEach(finer)) {
@@ -90,11 +90,11 @@ func (c cycle) finest(hostWaitsInEach func(cycle) bool) cycle {
 }
 
 // renumbered returns a part of a sequence with its symbols numbered from 0 again, as they first appear.
-func renumbered(seq []int) []int {
-	numbers := map[int]int{}
-	return lists.Map(seq, func(symbol int) int {
+func renumbered(seq []symbolID) []symbolID {
+	numbers := map[symbolID]symbolID{}
+	return lists.Map(seq, func(symbol symbolID) symbolID {
 		if _, ok := numbers[symbol]; !ok {
-			numbers[symbol] = len(numbers)
+			numbers[symbol] = symbolID(len(numbers))
 		}
 		return numbers[symbol]
 	})
@@ -103,28 +103,28 @@ func renumbered(seq []int) []int {
 // anchors returns the symbols to try cutting seq at. The rarest come first, since
 // what runs once a step is rarer than what runs once a layer. Of symbols that
 // occur equally often, only one is tried.
-func anchors(seq []int) []int {
+func anchors(seq []symbolID) []symbolID {
 	var counts []int
 	for _, symbol := range seq {
-		if symbol == len(counts) { // Symbols are numbered as they appear.
+		if int(symbol) == len(counts) { // Symbols are numbered as they appear.
 			counts = append(counts, 0)
 		}
 		counts[symbol]++
 	}
-	var found []int
+	var found []symbolID
 	for symbol, n := range slices.Backward(counts) { // Late ones are less likely to be set-up.
 		if n >= minRepetitions {
-			found = append(found, symbol)
+			found = append(found, symbolID(symbol))
 		}
 	}
-	slices.SortStableFunc(found, func(a, b int) int { return cmp.Compare(counts[a], counts[b]) })
-	found = slices.CompactFunc(found, func(a, b int) bool { return counts[a] == counts[b] })
+	slices.SortStableFunc(found, func(a, b symbolID) int { return cmp.Compare(counts[a], counts[b]) })
+	found = slices.CompactFunc(found, func(a, b symbolID) bool { return counts[a] == counts[b] })
 	return found[:min(len(found), maxAnchors)]
 }
 
 // findCycle cuts seq at every occurrence of the anchor, or at every few, and
 // reports whether the parts repeat.
-func findCycle(seq []int, anchor int) (cycle, bool) {
+func findCycle(seq []symbolID, anchor symbolID) (cycle, bool) {
 	at := occurrences(seq, anchor)
 	var marks []int
 	for i, stride := 0, findStride(digests(seq, at)); i < len(at); i += stride {
@@ -133,7 +133,7 @@ func findCycle(seq []int, anchor int) (cycle, bool) {
 	return cycleAt(seq, marks)
 }
 
-func occurrences(seq []int, anchor int) (at []int) {
+func occurrences(seq []symbolID, anchor symbolID) (at []int) {
 	for i, symbol := range seq {
 		if symbol == anchor {
 			at = append(at, i)
@@ -143,8 +143,8 @@ func occurrences(seq []int, anchor int) (at []int) {
 }
 
 // cycleAt cuts seq at the marks, of which there are several, and reports whether the parts repeat.
-func cycleAt(seq, marks []int) (cycle, bool) {
-	c := cycle{seq: seq, marks: marks, member: map[int]bool{}}
+func cycleAt(seq []symbolID, marks []int) (cycle, bool) {
+	c := cycle{seq: seq, marks: marks, member: map[symbolID]bool{}}
 	parts := digests(seq, c.marks)
 	counts, commonest := map[uint64]int{}, 0
 	for i, d := range parts {
@@ -162,7 +162,7 @@ func cycleAt(seq, marks []int) (cycle, bool) {
 }
 
 // digests returns the digest of the symbols between each mark and the next.
-func digests(seq, marks []int) []uint64 {
+func digests(seq []symbolID, marks []int) []uint64 {
 	sums := make([]uint64, len(marks)-1)
 	for k := range sums {
 		sums[k] = digest(seq[marks[k]:marks[k+1]])
@@ -172,7 +172,7 @@ func digests(seq, marks []int) []uint64 {
 
 // digest returns a hash of some symbols. It ignores their order, since threads and
 // streams interleave differently in each step.
-func digest(symbols []int) (sum uint64) {
+func digest(symbols []symbolID) (sum uint64) {
 	for _, symbol := range symbols {
 		sum += mix(uint64(symbol + 1))
 	}

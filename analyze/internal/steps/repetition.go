@@ -54,28 +54,31 @@ func (t *Timeline) cutAtRepetitions() bool {
 // A sequence is the spans in which to look for repetition, with a number for each one's name.
 type sequence struct {
 	spans   []*model.Span
-	symbols []int
+	symbols []symbolID
 }
+
+// A symbolID stands for a name. It is small because a sequence may have millions.
+type symbolID int32
 
 // A symbolTable numbers the names of a timeline's labels from 0, in the order they are first asked for.
 type symbolTable struct {
 	labels  []model.Label
-	byName  map[string]int
-	byLabel []int // a symbol plus 1, or 0
+	byName  map[string]symbolID
+	byLabel []symbolID // a symbol plus 1, or 0
 }
 
 func newSymbolTable(t *model.Timeline) *symbolTable {
-	return &symbolTable{t.Labels, map[string]int{}, make([]int, len(t.Labels))}
+	return &symbolTable{t.Labels, map[string]symbolID{}, make([]symbolID, len(t.Labels))}
 }
 
-func (table *symbolTable) of(s *model.Span) int {
+func (table *symbolTable) of(s *model.Span) symbolID {
 	if table.byLabel[s.Label] == 0 {
 		name := table.labels[s.Label].Op
 		if s.Kind.IsKernel() { // A kernel's op is unknown if it was launched before the trace began.
 			name = cmp.Or(table.labels[s.Label].Name, name)
 		}
 		if _, ok := table.byName[name]; !ok {
-			table.byName[name] = len(table.byName)
+			table.byName[name] = symbolID(len(table.byName))
 		}
 		table.byLabel[s.Label] = table.byName[name] + 1
 	}
@@ -83,11 +86,11 @@ func (table *symbolTable) of(s *model.Span) int {
 }
 
 func newSequence(capacity int) sequence {
-	return sequence{make([]*model.Span, 0, capacity), make([]int, 0, capacity)}
+	return sequence{make([]*model.Span, 0, capacity), make([]symbolID, 0, capacity)}
 }
 
-func (q *sequence) add(s *model.Span, symbol int) {
-	q.spans, q.symbols = append(q.spans, s), append(q.symbols, symbol)
+func (q *sequence) add(s *model.Span, name symbolID) {
+	q.spans, q.symbols = append(q.spans, s), append(q.symbols, name)
 }
 
 func kernelsOfBusiestDevice(t *model.Timeline) (kernels sequence) {

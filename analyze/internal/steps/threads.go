@@ -74,7 +74,7 @@ func callsOf(q sequence, waits []*model.Span) (ends []int, call uint64) {
 
 // lastCalls cuts a thread's work by the calls that another thread makes, from its end. It
 // finds them where the thread's own make a longer or a shorter cycle, or follow a set-up.
-func lastCalls(symbols []int, call uint64, length int) (ends []int) {
+func lastCalls(symbols []symbolID, call uint64, length int) (ends []int) {
 	end := len(symbols)
 	for ; length > 0 && end >= length && digest(symbols[end-length:end]) == call; end -= length {
 		ends = append(ends, end-1)

@@ -20,8 +20,8 @@ func loopAtWaits(kernels sequence, waits []*model.Span) loop {
 	if len(ends) < minAfterSetup || len(kernels.spans) < 2*len(ends) {
 		return loop{}
 	}
-	parts, counts := make([][]int, len(ends)-1), map[uint64]int{}
-	var commonest []int
+	parts, counts := make([][]symbolID, len(ends)-1), map[uint64]int{}
+	var commonest []symbolID
 	most := 0
 	for k := range parts {
 		parts[k] = kernels.symbols[ends[k]+1 : ends[k+1]+1]
@@ -51,7 +51,7 @@ func loopAtWaits(kernels sequence, waits []*model.Span) loop {
 // awaitedKernels returns the indexes of the last kernel before each wait, where that is
 // the kernel that most waits follow.
 func awaitedKernels(kernels sequence, waits []*model.Span) (ends []int) {
-	counts, commonest := map[int]int{}, -1
+	counts, commonest := map[symbolID]int{}, symbolID(-1)
 	for _, wait := range waits {
 		if wait.Kind != model.Sync && wait.Kind != model.CopyD2H {
 			continue
@@ -72,10 +72,10 @@ func awaitedKernels(kernels sequence, waits []*model.Span) (ends []int) {
 }
 
 // holdsAll reports whether a part has every one of some symbols.
-func holdsAll(part, symbols []int) bool {
-	has := map[int]bool{}
+func holdsAll(part, symbols []symbolID) bool {
+	has := map[symbolID]bool{}
 	for _, symbol := range part {
 		has[symbol] = true
 	}
-	return !slices.ContainsFunc(symbols, func(symbol int) bool { return !has[symbol] })
+	return !slices.ContainsFunc(symbols, func(symbol symbolID) bool { return !has[symbol] })
 }

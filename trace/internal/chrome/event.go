@@ -1,6 +1,8 @@
 package chrome
 
 import (
+	"strings"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/tracegap/tracegap/internal/model"
@@ -37,20 +39,40 @@ var schema = &jsonscan.Schema{
 // then reused, so clone any that you keep, including those taken from Args. The exceptions
 // are PID, TID and the result of Thread, which may be kept.
 type Event struct {
+	*heading
+	record  *jsonscan.Record
+	own     heading     // the heading of an event that shares none
+	threads threadTable // the threads of all the records that this Event has described
+}
+
+// A heading is what an event says apart from its times and arguments. The events that repeat
+// in each step mostly share theirs.
+type heading struct {
 	Phase, Name, Category string
 	PID, TID              string // as text, whether the file has numbers or strings
 
-	record  *jsonscan.Record
-	thread  *thread
-	threads threadTable // the threads of all the records that this Event has described
+	// Known is nil, or what the consumer stored here for an earlier event with the same phase,
+	// name, category and thread.
+	Known any
+
+	thread *thread
 }
 
 // set makes e describe the record r.
 func (e *Event) set(r *jsonscan.Record) {
 	e.record = r
-	e.Phase, e.Name, e.Category = r.String(phaseKey), r.Text(nameKey), r.String(categoryKey)
-	e.thread = e.threads.find(r)
-	e.PID, e.TID = e.thread.pid, e.thread.tid
+	note := r.Note()
+	if note != nil && *note != nil {
+		e.heading, _ = (*note).(*heading)
+		return
+	}
+	h, t := &e.own, e.threads.find(r)
+	h.Phase, h.Name, h.Category = r.String(phaseKey), r.Text(nameKey), r.String(categoryKey)
+	h.PID, h.TID, h.Known, h.thread = t.pid, t.tid, nil, t
+	if e.heading = h; note != nil {
+		e.heading = &heading{strings.Clone(h.Phase), strings.Clone(h.Name), strings.Clone(h.Category), t.pid, t.tid, nil, t}
+		*note = e.heading
+	}
 }
 
 // Raw returns the whole element, for arrays that hold something other than Chrome's events.

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/tracegap/tracegap/internal/pages"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	// maxAhead is the most blocks that are read ahead. More would not help, because a
 	// single goroutine consumes them.
 	maxAhead = 16
+	// usualRecordSize is how many bytes most records have at least.
+	usualRecordSize = 128
 )
 
 // A block is a stretch of the input, with the records that lie wholly inside it.
@@ -125,7 +129,7 @@ func (br *blockReader) readAhead(b *block) {
 		// io.ErrUnexpectedEOF.
 		for n < br.size && b.err == nil && !br.stopped.Load() {
 			if b.buf == nil {
-				b.buf = make([]byte, br.size)
+				b.buf, b.elements = make([]byte, br.size), make([]element, 0, br.size/usualRecordSize)
 			}
 			var read int
 			read, b.err = br.r.Read(b.buf[n:])
@@ -137,10 +141,12 @@ func (br *blockReader) readAhead(b *block) {
 	})
 }
 
-// stop ends the reading ahead, and returns once nothing uses the reader.
+// stop ends the reading ahead, and gives up the blocks' memory. It returns once nothing uses the reader.
 func (br *blockReader) stop() {
 	br.stopped.Store(true)
 	for _, b := range br.queue {
-		b.read.Wait()
+		b.parsed.Wait()
+		pages.Release(b.buf)
+		pages.Release(b.elements[:cap(b.elements)])
 	}
 }

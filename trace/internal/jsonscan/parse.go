@@ -21,6 +21,7 @@ type element struct {
 	members   extent // the nested object's members, as a range of indexes into parser.members
 	decimals  [MaxDecimals]int64
 	next      int32 // where the array's next element begins, if that is known to be an object
+	opening   int32 // the number of its opening, if that is cached and holds all its Values
 	isDecimal [MaxDecimals]bool
 	escaped   bool // whether any string in the record has an escape
 }
@@ -48,6 +49,8 @@ type parser struct {
 	// uncached is the latest separator that did not fit in the cache. Parsing a nested
 	// object may overwrite it.
 	uncached separator
+
+	openings openings
 }
 
 // element parses the record at i into el.
@@ -59,19 +62,21 @@ func (p *parser) element(i int, el *element) int {
 		el.whole = extent{int32(start), int32(i)}
 		return i
 	}
-	for sep := &p.beforeRecord; ; {
-		// This is the usual case of p.separator, whose call would cost as much again.
-		if next := sep.successors[0]; next != nil && next.isShort && i+windowSize < len(text) && next.begins(windowAt(text, i)) && (next.closes || text[i+len(next.text)] > ' ') {
-			sep, i = next, i+len(next.text)
-		} else if sep, i = p.separator(i, sep); i < 0 {
-			return i
-		}
-		if sep.closes {
-			break
-		}
+	sep, inOpening := &p.beforeRecord, true
+	if o := p.openings.predicted(text[i:]); o != nil {
+		o.apply(el, int32(start))
+		sep, i, inOpening, p.escaped = o.last, i+len(o.text), false, o.escaped
+	} else if sep, i = p.separator(i, sep); i < 0 {
+		return i
+	}
+	for !sep.closes {
 		from, slot := i, sep.slot
 		switch d := slot - firstDecimalSlot; { // d wraps around for the earlier slots.
 		case d < MaxDecimals:
+			if inOpening && sep != &p.uncached && el.slots[objectSlot].to == 0 {
+				el.opening = p.openings.learn(text[start:i], el, int32(start), sep, p.escaped)
+			}
+			inOpening = false
 			el.decimals[d], el.isDecimal[d], i = p.decimal(i)
 		case text[i] == '"':
 			i = p.string(i)
@@ -89,7 +94,15 @@ func (p *parser) element(i int, el *element) int {
 		if i < 0 {
 			return i
 		}
-		el.slots[slot] = extent{int32(from), int32(i)}
+		if el.slots[slot] = (extent{int32(from), int32(i)}); slot >= firstValueSlot {
+			el.opening = 0
+		}
+		// This is the usual case of p.separator, whose call would cost as much again.
+		if next := sep.successors[0]; next != nil && next.isShort && i+windowSize < len(text) && next.begins(windowAt(text, i)) && (next.closes || text[i+len(next.text)] > ' ') {
+			sep, i = next, i+len(next.text)
+		} else if sep, i = p.separator(i, sep); i < 0 {
+			return i
+		}
 	}
 	if object := el.slots[objectSlot]; text[object.from] != '{' {
 		el.members = extent{} // A later value of another type replaced the object.

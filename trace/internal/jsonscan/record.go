@@ -66,11 +66,12 @@ type Record struct {
 	text    string   // the text that the positions in el refer to
 	members []member // the members of the schema's Object
 	el      *element
+	parser  *parser
 }
 
 // set points r at an element that p parsed.
 func (r *Record) set(p *parser, el *element) {
-	r.text, r.members, r.el = p.text, p.members[el.members.from:el.members.to], el
+	r.text, r.members, r.el, r.parser = p.text, p.members[el.members.from:el.members.to], el, p
 }
 
 // Raw returns the JSON of the whole record. It is valid JSON, after any repair.

@@ -40,6 +40,7 @@ var categories = map[string]category{
 type nameInfo struct {
 	activity.Class
 	name     string
+	category category
 	label    model.Label
 	id       model.LabelID            // the ID of label, or 0 until it is interned
 	byInputs map[string]model.LabelID // for an op whose inputs matter, its labels by the JSON that describes those
@@ -49,7 +50,7 @@ type nameInfo struct {
 // classify works out the class and label of the events that have a given name and
 // category.
 func classify(name string, c category) *nameInfo {
-	info := &nameInfo{name: name, label: model.Label{Name: name}}
+	info := &nameInfo{name: name, category: c, label: model.Label{Name: name}}
 	switch c {
 	case call:
 		info.Role = activity.API

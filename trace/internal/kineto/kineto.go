@@ -83,12 +83,16 @@ func (r *reader) Event(e *chrome.Event) {
 		}
 		return
 	}
-	category := e.Category
-	if isLegacyOp(e) || isLegacyGPUOp(e) {
-		category, r.isLegacy = "Operator", true
+	info, _ := e.Known.(*nameInfo)
+	if info == nil {
+		category := e.Category
+		if isLegacyOp(e) || isLegacyGPUOp(e) {
+			category, r.isLegacy = "Operator", true
+		}
+		info = r.cacheFor(category).lookUp(e.Name)
+		e.Known = info
 	}
-	cache := r.cacheFor(category)
-	if cache.category == redundant {
+	if info.category == redundant {
 		return
 	}
 	start, end, ok := e.Times()
@@ -99,15 +103,14 @@ func (r *reader) Event(e *chrome.Event) {
 	if !r.run.Losses.Admit(start, end) {
 		return
 	}
-	info := cache.lookUp(e.Name)
 	if r.isLegacy && isLegacyGPUOp(e) {
 		r.keepLegacyGPUOp(e, info.name, start, end)
 		return
 	}
 	on, id := model.Host, activity.ID{}
-	switch cache.category {
+	switch info.category {
 	case kernel, transfer:
-		on, r.hasKernels = device(e), r.hasKernels || cache.category == kernel
+		on, r.hasKernels = device(e), r.hasKernels || info.category == kernel
 		if on != r.gpu {
 			r.gpu, r.gpus[on] = on, true
 		}
@@ -144,6 +147,9 @@ func (r *reader) cacheFor(category string) *nameCache {
 
 // lookUp returns what is known of a name.
 func (cache *nameCache) lookUp(name string) *nameInfo {
+	if cache.category == redundant {
+		name = "" // Such events are all skipped, whatever their names.
+	}
 	info, ok := cache.byName.Get(name)
 	if !ok {
 		info = classify(strings.Clone(name), cache.category)

@@ -1,0 +1,91 @@
+package jsonscan
+
+import "strings"
+
+// An opening is the text of a record from its brace up to the value of its first decimal, such as
+// `{"item": "bolt", "price": `. What a record is tends to come before its numbers, so the same
+// openings recur, and often in the same order. The parser caches them with what it found
+// in them, and tries the one that came next the last time before it parses.
+type opening struct {
+	text    string
+	values  [MaxValues]extent // as positions in text
+	last    *separator        // the one that text ends with
+	escaped bool
+	number  int32    // one more than its index in parser.openings
+	next    *opening // the opening of the record that followed it most recently
+
+	note any // This belongs to the caller of Scan, and parsing never touches it.
+}
+
+// These bound the cache of each parser, so that input with ever new names cannot fill the memory.
+const (
+	maxOpenings     = 2048
+	maxOpeningBytes = 256 << 10 // of all together
+)
+
+// openings is a parser's cache of them.
+type openings struct {
+	all    []*opening
+	byText map[string]*opening
+	bytes  int
+	latest *opening
+}
+
+// predicted returns the opening that text begins with, if it is the one that was expected.
+func (c *openings) predicted(text string) *opening {
+	if c.latest == nil {
+		return nil
+	}
+	o := c.latest.next
+	if o == nil || len(text) <= len(o.text) || text[:len(o.text)] != o.text || text[len(o.text)] <= ' ' {
+		return nil
+	}
+	c.latest = o
+	return o
+}
+
+// apply sets the values of el, which begins with o at the index start.
+func (o *opening) apply(el *element, start int32) {
+	for k, x := range &o.values {
+		if x.to != 0 {
+			el.slots[int(firstValueSlot)+k] = extent{start + x.from, start + x.to}
+		}
+	}
+	el.opening = o.number
+}
+
+// learn notes that el, which is parsed from the index start up to the end of the separator last,
+// has the opening text. It returns the number of that opening, or 0 if the cache is full.
+func (c *openings) learn(text string, el *element, start int32, last *separator, escaped bool) int32 {
+	o := c.byText[text]
+	if o == nil {
+		if len(c.all) >= maxOpenings || c.bytes+len(text) > maxOpeningBytes {
+			c.latest = nil
+			return 0
+		}
+		o = &opening{text: strings.Clone(text), last: last, escaped: escaped, number: int32(len(c.all) + 1)}
+		for k, x := range el.slots[firstValueSlot:] {
+			if x.to != 0 {
+				o.values[k] = extent{x.from - start, x.to - start}
+			}
+		}
+		if c.byText == nil {
+			c.byText = map[string]*opening{}
+		}
+		c.all, c.byText[o.text], c.bytes = append(c.all, o), o, c.bytes+len(text)
+	}
+	if c.latest != nil {
+		c.latest.next = o
+	}
+	c.latest = o
+	return o.number
+}
+
+// Note returns a place for whatever the caller works out from the record's Values. Some later
+// records with the same Values give the same place. It returns nil if r has none.
+func (r *Record) Note() *any {
+	if r.el.opening == 0 {
+		return nil
+	}
+	return &r.parser.openings.all[r.el.opening-1].note
+}
