@@ -16,6 +16,9 @@ func TestSpanBufferSortsAsThePlainSortDoes(t *testing.T) {
 		"many ties":  func(int) Time { return Time(random.IntN(40)) },
 		"one start":  func(int) Time { return -5 },
 		"any number": func(int) Time { return Time(random.Uint64()) / 2 },
+		"in bursts": func(i int) Time {
+			return Time(i/100)*Second + Time(random.IntN(10))*Millisecond + Time(random.IntN(500))
+		},
 		"with outliers": func(i int) Time {
 			return [...]Time{math.MinInt64, 0, math.MaxInt64 - 9, 1e18 + Time(random.IntN(1e6))}[min(i%1000, 3)]
 		},
@@ -28,6 +31,13 @@ func TestSpanBufferSortsAsThePlainSortDoes(t *testing.T) {
 				s.End = s.Start + Time(random.IntN(3))
 				buffer.Add(s)
 				want = append(want, s)
+			}
+			var added []Span
+			for s := range buffer.All {
+				added = append(added, *s)
+			}
+			if !slices.Equal(added, want) {
+				t.Errorf("%s, %d spans: All does not give those that were added", name, n)
 			}
 			slices.SortFunc(want, func(a, b Span) int {
 				return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), byLabel(a, b))

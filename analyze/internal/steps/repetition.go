@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -27,10 +28,14 @@ func (t *Timeline) cutAtRepetitions() bool {
 	if t.DurationsOnly {
 		return false
 	}
-	ops := outermostOps(t.Timeline)
+	// The ops of a long trace take much memory, so they are held first by thread, and then in order.
+	ops := newSequence(lists.Count(t.Spans, func(s model.Span) bool { return isOp(&s) }))
 	if markers := t.repeatedOnThreads(ops); len(markers) > 0 {
 		t.cutAtMarkers(markers)
 		return true
+	}
+	for s, name := range outermostOps(t.Timeline) {
+		ops.add(s, name)
 	}
 	start, waits := extent(t.Timeline).Start, hostWaits(t.Timeline)
 	kernels := kernelsOfBusiestDevice(t.Timeline)
@@ -121,18 +126,20 @@ func kernelsOfBusiestDevice(t *model.Timeline) (kernels sequence) {
 	return kernels
 }
 
-// outermostOps returns the ops of every thread that are not inside others.
-func outermostOps(t *model.Timeline) (ops sequence) {
-	table, openUntil := newSymbolTable(t), make([]model.Time, len(t.Lanes))
-	ops = newSequence(lists.Count(t.Spans, func(s model.Span) bool { return s.Kind == model.HostOp || s.Kind == model.Dispatch }))
-	for i := range t.Spans {
-		s := &t.Spans[i]
-		if (s.Kind == model.HostOp || s.Kind == model.Dispatch) && t.Labels[s.Label].Op != "" && s.End > openUntil[s.Lane] {
-			ops.add(s, table.of(s))
-			openUntil[s.Lane] = s.End
+func isOp(s *model.Span) bool { return s.Kind == model.HostOp || s.Kind == model.Dispatch }
+
+// outermostOps yields the ops of every thread that are not inside others, each with its symbol.
+func outermostOps(t *model.Timeline) iter.Seq2[*model.Span, symbolID] {
+	return func(yield func(*model.Span, symbolID) bool) {
+		table, openUntil := newSymbolTable(t), make([]model.Time, len(t.Lanes))
+		for i := range t.Spans {
+			if s := &t.Spans[i]; isOp(s) && t.Labels[s.Label].Op != "" && s.End > openUntil[s.Lane] {
+				if openUntil[s.Lane] = s.End; !yield(s, table.of(s)) {
+					return
+				}
+			}
 		}
 	}
-	return ops
 }
 
 // hostWaits returns the spans that show the host feeding the work, or waiting for it.

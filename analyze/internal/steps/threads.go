@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/tracegap/tracegap/internal/model"
@@ -16,11 +17,12 @@ const minCallersShare = 0.8
 
 // repeatedOnThreads returns a marker for each call, if several threads make the same
 // calls. Each runs from its first op to its last, as a server's thread waits in between.
-func (t *Timeline) repeatedOnThreads(ops sequence) (markers []marker) {
-	if len(ops.spans) == 0 {
-		ops = t.launches()
+// It may use the capacity of room, which must be enough for the timeline's ops.
+func (t *Timeline) repeatedOnThreads(room sequence) (markers []marker) {
+	threads, all := byThread(outermostOps(t.Timeline), len(t.Lanes), room)
+	if all == 0 {
+		threads, all = byThread(t.launches(), len(t.Lanes), newSequence(len(t.Issuers)))
 	}
-	threads := byThread(ops)
 	if len(threads) < 2 || usesSeveralGPUs(t.AsRead) { // A thread for each GPU does a part of every step.
 		return nil
 	}
@@ -49,7 +51,7 @@ func (t *Timeline) repeatedOnThreads(ops sequence) (markers []marker) {
 			markers = append(markers, marker{Window: Window{q.spans[ends[k-1]+1].Start, q.spans[ends[k]].End}, lane: lane})
 		}
 	}
-	if callers < 2 || len(markers) < minRepetitions || float64(covered) < minCallersShare*float64(len(ops.spans)) {
+	if callers < 2 || len(markers) < minRepetitions || float64(covered) < minCallersShare*float64(all) {
 		return nil
 	}
 	slices.SortStableFunc(markers, func(a, b marker) int { return cmp.Compare(a.Start, b.Start) })
@@ -87,38 +89,43 @@ func lastCalls(symbols []symbolID, call uint64, length int) (ends []int) {
 	return ends
 }
 
-// launches returns the calls that launched kernels, each under its kernel's name. They
+// launches yields the calls that launched kernels, each under its kernel's name. They
 // stand in for the ops of a trace that has none.
-func (t *Timeline) launches() (launches sequence) {
+func (t *Timeline) launches() iter.Seq2[*model.Span, symbolID] {
 	table, kernelOf := newSymbolTable(t.Timeline), make([]*model.Span, len(t.Issuers))
 	for i := range t.Spans {
 		if s := &t.Spans[i]; s.Kind.IsKernel() && kernelOf[s.Link] == nil {
 			kernelOf[s.Link] = s
 		}
 	}
-	for i := range t.Spans {
-		if s := &t.Spans[i]; t.Issuers[s.Link] == s && kernelOf[s.Link] != nil {
-			launches.add(s, table.of(kernelOf[s.Link]))
+	return func(yield func(*model.Span, symbolID) bool) {
+		for i := range t.Spans {
+			if s := &t.Spans[i]; t.Issuers[s.Link] == s && kernelOf[s.Link] != nil && !yield(s, table.of(kernelOf[s.Link])) {
+				return
+			}
 		}
 	}
-	return launches
 }
 
-// byThread splits a sequence by lane, the longest part first. It returns nil if all is on one.
-func byThread(q sequence) (threads []sequence) {
-	if !slices.ContainsFunc(q.spans, func(s *model.Span) bool { return s.Lane != q.spans[0].Lane }) {
-		return nil
-	}
-	index, sizes := map[model.LaneID]int{}, map[model.LaneID]int{}
-	for _, s := range q.spans {
+// byThread splits some spans by lane, the longest part first, and also returns their number. The
+// parts use the capacity of room. There are none if all the spans are on one lane.
+func byThread(spans iter.Seq2[*model.Span, symbolID], lanes int, room sequence) (threads []sequence, all int) {
+	sizes := make([]int, lanes)
+	for s := range spans {
 		sizes[s.Lane]++
+		all++
 	}
-	for i, s := range q.spans {
-		if _, ok := index[s.Lane]; !ok {
-			index[s.Lane], threads = len(threads), append(threads, newSequence(sizes[s.Lane]))
+	if all == 0 || slices.Contains(sizes, all) {
+		return nil, all
+	}
+	index, used := make([]int, lanes), 0 // one more than an index into threads
+	for s, name := range spans {
+		if end := used + sizes[s.Lane]; index[s.Lane] == 0 {
+			threads = append(threads, sequence{room.spans[used:used:end], room.symbols[used:used:end]})
+			index[s.Lane], used = len(threads), end
 		}
-		threads[index[s.Lane]].add(s, q.symbols[i])
+		threads[index[s.Lane]-1].add(s, name)
 	}
 	slices.SortStableFunc(threads, func(a, b sequence) int { return cmp.Compare(len(b.spans), len(a.spans)) })
-	return threads
+	return threads, all
 }

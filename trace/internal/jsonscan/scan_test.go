@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math/big"
 	"slices"
 	"strings"
@@ -211,5 +212,57 @@ func checkValues(t *testing.T, o order) {
 		if off.Abs(off).Cmp(big.NewRat(1, 2)) > 0 {
 			t.Fatalf("%s became %d thousandths", price, o.Price)
 		}
+	}
+}
+
+// Records that begin alike share an opening. None may take a value, or a note, from another.
+func TestRecordsThatBeginAlikeKeepTheirOwnValues(t *testing.T) {
+	schema := &Schema{Values: [MaxValues]string{"item", "shop"}, Decimals: [MaxDecimals]string{"price"}}
+	forms := []struct{ json, item, shop string }{
+		{`{"item": "bolt", "price": 1}`, "bolt", ""},
+		{`{"item": "bolt", "price": 2, "shop": "east"}`, "bolt", "east"},
+		{`{"item": "bolt", "price":   3, "item": "nut"}`, "nut", ""},
+		{`{"item": "bolt", "price": 4, "item": "pin"}`, "pin", ""},
+		{`{"item": "b\u00f6lt", "price": 5}`, "bölt", ""},
+		{`{"shop": "west", "item": "bolt", "price": 6}`, "bolt", "west"},
+	}
+	var text []string
+	var chosen []int
+	for i := range 5000 {
+		chosen = append(chosen, i*i/7%len(forms))
+		text = append(text, forms[chosen[i]].json)
+	}
+	next, reused := 0, 0
+	_, err := Scan(strings.NewReader("["+strings.Join(text, ",")+"]"), schema, nil, func(r *Record) error {
+		want := forms[chosen[next]]
+		if price, _ := r.Thousandths(0); r.String(0) != want.item || r.String(1) != want.shop || price != int64(1000*(chosen[next]+1)) {
+			t.Fatalf("record %d, %s: got %q, %q and %d", next, want.json, r.String(0), r.String(1), price)
+		}
+		if note := r.Note(); note != nil && *note == nil {
+			*note = want.item + want.shop
+		} else if note != nil {
+			if reused++; *note != want.item+want.shop {
+				t.Fatalf("record %d, %s: it has the note %q", next, want.json, *note)
+			}
+		}
+		next++
+		return nil
+	})
+	if err != nil || next != len(chosen) || reused == 0 {
+		t.Errorf("read %d records, of which %d reused a note; error %v", next, reused, err)
+	}
+}
+
+func TestRereaderRefusesInputThatHasShrunk(t *testing.T) {
+	history := NewRereader(func() io.Reader { return strings.NewReader(`[{}, {}]`) }, orders, nil)
+	for range 3 {
+		history.Add(nil)
+	}
+	given := 0
+	for range history.Records {
+		given++
+	}
+	if given != 2 || !errors.Is(history.Err(), errChanged) {
+		t.Errorf("got %d records and the error %v", given, history.Err())
 	}
 }
