@@ -56,7 +56,8 @@ func (t *idTable[V]) get(id int64) V {
 type eventMetadata struct {
 	name  string
 	stats []stat
-	base  event // an event with that name and those stats; built on first use
+	base  event        // an event with that name and those stats; built on first use
+	plain *sharedEvent // that of the events with no stats of their own; built on first use
 }
 
 // A statMetadata names the stats that have one ID.

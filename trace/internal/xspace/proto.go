@@ -124,7 +124,7 @@ func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary, de
 		case f.Is(4):
 			begun = true
 			in.Fail(events.Add())
-			in.Fail(r.run.Budget.SpendReference(l.name))
+			in.Fail(d.budget.SpendReference(l.name))
 			if d.readEvent(in, f, origin, &e) && in.Err() == nil {
 				e.line, e.handoff = l, r.handoffs.add(e.attributes, &d.ids)
 				decoded.put(&e)

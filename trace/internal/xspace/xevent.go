@@ -93,6 +93,17 @@ type sharedEvent struct {
 
 // sharedEvent returns the event with the given metadata ID and the stats in d.rest.
 func (d *dictionary) sharedEvent(id int64) *sharedEvent {
+	m := d.events.get(id)
+	if m == nil || len(d.rest) > 0 {
+		return d.sharedWithStats(id)
+	}
+	if m.plain == nil {
+		m.plain = d.sharedWithStats(id)
+	}
+	return m.plain
+}
+
+func (d *dictionary) sharedWithStats(id int64) *sharedEvent {
 	d.key = binary.AppendVarint(d.key[:0], id)
 	for i := range d.rest {
 		s := &d.rest[i]
