@@ -31,7 +31,10 @@ func attachFindings(findings []rules.Finding, runs ...*sample.Summary) findingsD
 func (s *findingSource) Describe(id, side string) drilldown.Finding {
 	for _, f := range s.findings {
 		if f.Rule.ID == id && f.Side == side {
-			return drilldown.Finding{Lead: f.Lead, Where: f.Where, SubjectIn: func(run int) drilldown.Subject { return f.SubjectIn(s.runs[run]) }}
+			return drilldown.Finding{
+				Lead: f.Lead, NamedLead: f.NamedLead, NamedBrief: f.NamedBrief, Where: f.Where, Brief: f.Brief,
+				SubjectIn: func(run int) drilldown.Subject { return f.SubjectIn(s.runs[run]) },
+			}
 		}
 	}
 	return drilldown.Finding{}

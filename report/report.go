@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/tracegap/tracegap/analyze"
+	"github.com/tracegap/tracegap/internal/invocation"
 	"github.com/tracegap/tracegap/internal/ranks"
 	"github.com/tracegap/tracegap/internal/tuning"
 	"github.com/tracegap/tracegap/report/internal/flame"
@@ -55,9 +56,10 @@ func exportWith(write func(io.Writer, *view.Export) error) func(io.Writer, any) 
 }
 
 // A Result is one run's analysis, one gap, or the gaps of several runs.
-// The last three types are the command's own, for tune and for the ranks of a job.
+// The last four types are the command's own: for tune, for the ranks of a job, and for any of
+// the others with its command line.
 type Result interface {
-	*analyze.Analysis | *analyze.Gap | *analyze.Comparison | *tuning.Result | *ranks.Job | *ranks.Gap
+	*analyze.Analysis | *analyze.Gap | *analyze.Comparison | *tuning.Result | *ranks.Job | *ranks.Gap | *invocation.Result
 }
 
 // Write presents result.

@@ -91,6 +91,9 @@ func TestSchemaListsEveryField(t *testing.T) {
 				walk(f.Type)
 			}
 		}
+		if slices.Contains([]string{"Analysis", "Gap", "Comparison"}, typ.Name()) {
+			fields = append(fields, "headline") // Package report adds it.
+		}
 		slices.Sort(fields)
 		def, _ := defs[typ.Name()].(object)
 		properties, _ := def["properties"].(object)

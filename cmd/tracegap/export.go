@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/spf13/cobra"
 
 	"github.com/tracegap/tracegap/analyze"
@@ -88,11 +91,17 @@ func exportCommand() *cobra.Command {
 func export[R report.Result](cmd *cobra.Command, o *outputFlags, to string, result R, warnings []string) error {
 	var refusal error // This error is about the trace, so it must not name the file being written.
 	err := o.write(cmd, func(w io.Writer) error {
+		finish := func() error { return nil }
+		// A profile for pprof is compressed whatever its name.
+		if report.Format(to) == report.Perfetto && strings.EqualFold(filepath.Ext(o.path), ".gz") {
+			compressed := gzip.NewWriter(w)
+			w, finish = compressed, compressed.Close
+		}
 		err := report.Write(w, report.Format(to), result)
 		if errors.Is(err, perfetto.ErrNoTimeline) {
 			refusal = err
 		}
-		return err
+		return cmp.Or(err, finish())
 	})
 	if err != nil {
 		return cmp.Or(refusal, err)

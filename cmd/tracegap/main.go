@@ -64,7 +64,7 @@ func rootCommand(stdout, stderr io.Writer) *cobra.Command {
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := rootCommand(stdout, stderr)
 	root.SetArgs(args)
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteContextC(context.WithValue(ctx, argumentsKey{}, args))
 	_, failed := errors.AsType[failure](err)
 	open, lacksShapes := errors.AsType[wording.OpenShapes](err)
 	switch {

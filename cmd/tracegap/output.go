@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tracegap/tracegap/internal/atomicfile"
+	"github.com/tracegap/tracegap/internal/invocation"
+	"github.com/tracegap/tracegap/internal/plain"
 	"github.com/tracegap/tracegap/report"
 )
 
@@ -52,7 +55,22 @@ func writeReport[R report.Result](cmd *cobra.Command, o *outputFlags, result R) 
 		format = report.ColorText
 	}
 	o.written = result
-	return o.write(cmd, func(w io.Writer) error { return report.Write(w, format, result) })
+	args, _ := cmd.Context().Value(argumentsKey{}).([]string)
+	invoked := &invocation.Result{Of: result, Command: invocation.Command(args), Version: describeVersion()}
+	err := o.write(cmd, func(w io.Writer) error { return report.Write(w, format, invoked) })
+	if meant := formatOfExtension[strings.ToLower(filepath.Ext(o.path))]; err == nil && meant != "" && !cmd.Flags().Changed("format") {
+		cmd.PrintErrf("tracegap: %s was written as plain text; you probably meant --format %s\n", plain.Line(o.path), meant)
+	}
+	return err
+}
+
+// argumentsKey is the key under which a command's context has the arguments as they were typed.
+type argumentsKey struct{}
+
+// formatOfExtension gives the format that an output's name suggests. The name does not choose
+// the format, because scripts may rely on text.
+var formatOfExtension = map[string]report.Format{
+	".html": report.HTML, ".htm": report.HTML, ".md": report.Markdown, ".markdown": report.Markdown, ".json": report.JSON,
 }
 
 func (o *outputFlags) write(cmd *cobra.Command, write func(io.Writer) error) error {

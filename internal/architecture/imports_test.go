@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/bundle", "internal/atomicfile", "internal/whatif"},
 	{"internal/model"},
 	{"internal/opclass", "internal/opmatch", "internal/perfetto", "internal/wording"},
-	{"internal/drilldown"},
+	{"internal/drilldown", "internal/invocation"},
 
 	// Reading and capturing.
 	{"trace/internal/clock", "trace/internal/names", "trace/internal/source", "trace/internal/wire", "capture/internal/..."},

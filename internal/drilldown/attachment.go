@@ -46,6 +46,10 @@ type Finding struct {
 	Lead string
 	// Where is set if the finding names lines of the program. It is the words that follow "its".
 	Where string
+	// Brief is Where for the first of those lines alone.
+	Brief string
+	// NamedLead, if set, is Lead with the given names for A and B. NamedBrief is the same, but shorter.
+	NamedLead, NamedBrief func(a, b string) string
 }
 
 // AttachFindings returns an attachment of source.

@@ -8,11 +8,12 @@ import (
 )
 
 // JSON escapes the unprintable characters that encoding/json leaves in its
-// output, such as C1 controls and bidirectional overrides. The value is unchanged.
+// output, such as C1 controls and bidirectional overrides, and any second # in a row, with
+// which a command to a CI runner could begin. The value is unchanged.
 func JSON(data []byte) []byte {
 	out := make([]byte, 0, len(data)+1)
-	for _, r := range string(data) {
-		if r <= '~' || unicode.IsGraphic(r) {
+	for i, r := range string(data) {
+		if secondHash := r == '#' && i > 0 && data[i-1] == '#'; !secondHash && (r <= '~' || unicode.IsGraphic(r)) {
 			out = utf8.AppendRune(out, r)
 			continue
 		}

@@ -7,13 +7,15 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 )
 
 // Line returns s with every character that is not printable, line breaks and
-// bidirectional overrides included, written as a Go escape.
+// bidirectional overrides included, written as a Go escape. So is one character of
+// anything that a CI runner would take for a command, if s were a line of its log.
 func Line(s string) string {
 	var b strings.Builder
 	for _, r := range s {
@@ -23,7 +25,24 @@ func Line(s string) string {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}
-	return b.String()
+	return withoutLogCommands(b.String())
+}
+
+var (
+	// GitHub Actions obeys a line that starts with two colons, after any spaces.
+	leadingColons = regexp.MustCompile(`^([\s\pZ]*)::`)
+	// It also obeys ##[ anywhere in a line, as Azure Pipelines does ##vso[ and TeamCity ##teamcity[.
+	hashCommand = regexp.MustCompile(`(?i)##((?:vso|teamcity)?\[)`)
+)
+
+func withoutLogCommands(line string) string {
+	if strings.Contains(line, "##") {
+		line = hashCommand.ReplaceAllString(line, `#\x23$1`)
+	}
+	if strings.HasPrefix(strings.TrimSpace(line), "::") {
+		line = leadingColons.ReplaceAllString(line, `$1\x3a:`)
+	}
+	return line
 }
 
 // Lines is like Line, but keeps the line breaks and turns each tab into two spaces.

@@ -245,7 +245,7 @@ func (s *search) judge(t *tuning.Trial, g *analyze.Gap) {
 	if all := g.AllKinds; all != nil { // The gap is then of the kind that moved most, which would flatter the trial.
 		wall, gap, interval = all.A, all.Gap, all.Interval
 	}
-	s.result.Wall, s.result.Warnings = wall, doubtsAbout(g)
+	s.result.Wall, s.result.Warnings, s.result.Run = wall, doubtsAbout(g), g.A
 	t.Saves, t.Share, t.Interval, t.Cause, t.Rounds = new(-gap), float64(-gap)/float64(max(wall, 1)), nil, nil, *cmp.Or(g.B.Rounds, new(1))
 	if interval != nil {
 		t.Interval = &analyze.Interval{-interval[1], -interval[0]}

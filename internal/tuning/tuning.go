@@ -14,6 +14,8 @@ type Result struct {
 	Baseline string `json:"baseline"` // the name of the runner or command
 	// Wall is the baseline's step in the last rounds that were run.
 	Wall time.Duration `json:"wall_ns"`
+	// Run is the baseline in those rounds, which says what the search ran on. It is nil if none ended.
+	Run *analyze.Analysis `json:"-"`
 
 	// Trials are in the order they were first tried. Each has the figures of the last stage that it reached.
 	Trials []*Trial `json:"trials"`

@@ -96,7 +96,8 @@ func RecordMoreSteps(steps int) string {
 	return fmt.Sprintf("record %d steps or more a side, and run tracegap diff on those", steps)
 }
 
-// CompareCommandsAgain says how to narrow the interval of commands, which a bundle does not keep.
+// CompareCommandsAgain says how to narrow the interval of commands, which a bundle does not keep,
+// or of runners whose settings are not fit for a suggested command.
 func CompareCommandsAgain(rounds int) string {
 	return fmt.Sprintf("run the same tracegap compare with --rounds %d", rounds)
 }

@@ -119,7 +119,7 @@ func HowToNarrow(p gap.Pair) string {
 		return wording.RecordMoreSteps(max(steps.MinForTail, 4*min(len(p.A.Steps), len(p.B.Steps))))
 	}
 	rounds := max(gap.MinForInterval, 4*min(len(p.A.Rounds()), len(p.B.Rounds())))
-	if !p.BothPlanned() {
+	if !p.BothPlanned() || !p.A.Plan.SafeToSuggest() || !p.B.Plan.SafeToSuggest() {
 		return wording.CompareCommandsAgain(rounds)
 	}
 	return wording.CompareAgain(p.A.Plan.Spec, p.B.Plan.Spec, rounds, p.A.Plan.Flags)

@@ -194,8 +194,20 @@ func (e outsideStepsEvidence) Explain(runtimes.Audience) Explanation {
 			units.Time(e.Between.A), units.Time(e.Between.B), change, stepGap),
 		Cause: "The caller works between the calls, as in preparing inputs or reading results, or it waits for a request or a timer. " +
 			"The steps do not cover that time.",
-		Try:  "Profile the calling program between two calls. If it only waits there, go by the steps alone.",
-		Lead: fmt.Sprintf("B differs from A most outside its steps: %s between calls, against %s inside them.", change, stepGap),
+		Try: "Profile the calling program between two calls. If it only waits there, go by the steps alone.",
+		NamedLead: func(a, b string) string {
+			return fmt.Sprintf("%s differs from %s most outside its steps: %s between calls, against %s inside them.", b, a, change, stepGap)
+		},
+		NamedBrief: func(a, b string) string {
+			if e.Between.B < e.Between.A {
+				a, b = b, a
+			}
+			doing := ""
+			if e.Setup {
+				doing = ", setting the model up again"
+			}
+			return fmt.Sprintf("%s is slower mainly between its steps, where it spends %s longer than %s each time%s.", b, units.Time(stats.Abs(e.Between.B-e.Between.A)), a, doing)
+		},
 	}
 	if e.NoWork {
 		x.Cause = "The program sleeps between its calls, or waits for input, output or a request. The steps do not cover that time."
@@ -205,12 +217,21 @@ func (e outsideStepsEvidence) Explain(runtimes.Audience) Explanation {
 	case w != nil:
 		where := functionShare{Source: w.Source, Time: w.Time, LineTime: w.Time}.describe(" more a step")
 		x.Saw += fmt.Sprintf(" %s waits %s.", strings.ToUpper(w.Side), where)
-		x.Lead = fmt.Sprintf("%s gets less done, since it sleeps or waits for input or output: %s, which the steps below leave out.", strings.ToUpper(w.Side), where)
+		sleeper := func(a, b string) string { return map[string]string{"a": a, "b": b}[w.Side] }
+		x.NamedBrief = func(a, b string) string {
+			return fmt.Sprintf("%s gets less done, since it sleeps or waits for input or output: %s.", sleeper(a, b), where)
+		}
+		x.NamedLead = func(a, b string) string {
+			return strings.TrimSuffix(x.NamedBrief(a, b), ".") + ", which the steps below leave out."
+		}
 		x.Try = "Take the sleep or the remote call out of the loop, or overlap it with the model's work."
 	case e.Setup:
 		x.Cause, x.Try = "The slower side sets the model up again between its steps.", "Set it up once, before the first step."
 	case e.BothWait:
-		x.Cause, x.Lead = "Both sides pause for longer than they work. They may be called at different rates, or their callers do different work.", ""
+		x.Cause = "Both sides pause for longer than they work. They may be called at different rates, or their callers do different work."
+		x.NamedLead, x.NamedBrief = nil, nil
+		return x
 	}
+	x.Lead = x.NamedLead("A", "B")
 	return x
 }

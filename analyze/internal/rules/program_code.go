@@ -175,8 +175,9 @@ func (e programCodeEvidence) Explain(who runtimes.Audience) Explanation {
 	} else {
 		list := wording.List(lists.Map(e.Functions, func(f functionShare) string { return f.describe(more) }))
 		saw, x.Where, waits = append(saw, "It spends "+list+"."), "own code spends "+list, e.Functions[0].Lock
+		x.Brief = "own code spends " + e.Functions[0].describe(more)
 		if e.OfTheMean || e.OfTheTail {
-			x.Where += ", in " + step
+			x.Where, x.Brief = x.Where+", in "+step, x.Brief+", in "+step
 		}
 	}
 	if waits {
@@ -187,7 +188,7 @@ func (e programCodeEvidence) Explain(who runtimes.Audience) Explanation {
 		x.Cause = fmt.Sprintf("The runtime has %d threads on %s. They keep running for a while after a call, so that code may only be waiting for a core.",
 			c.Threads, units.Count(c.Cores, "core"))
 		x.Try, x.Fixes = "Give the runtime no more threads than there are cores, and measure again.", runtimes.Fixes{{"threads": strconv.Itoa(c.Cores)}}
-		x.Because, x.Where = "runtime has more threads than cores", ""
+		x.Because, x.Where, x.Brief = "runtime has more threads than cores", "", ""
 	}
 	if e.Other != nil {
 		saw = append(saw, fmt.Sprintf("The other side's own code takes %s in all.", units.Time(*e.Other)))

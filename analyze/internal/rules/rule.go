@@ -127,9 +127,14 @@ type Explanation struct {
 	// Lead is set if the finding matters more than the verdict, so that a report opens with it. It is
 	// a whole sentence or, if the finding is about one run, the words that follow "its", with no full stop.
 	Lead string
+	// NamedLead is set beside a Lead that speaks of A and B, and is the same with other names for
+	// them. NamedBrief is the same, short enough to leave room in a headline.
+	NamedLead, NamedBrief func(a, b string) string
 	// Where is set if the finding names lines of the program, which a report's answer then gives whatever
 	// else it says. It is the words that follow "its", with no full stop.
 	Where string
+	// Brief is Where for the first of those lines alone.
+	Brief string
 	// Fixes lists settings that may mend it, the likeliest first. In a gap, they are for the finding's side or else for the slower one.
 	Fixes runtimes.Fixes
 }

@@ -1,5 +1,6 @@
 // Package textpage sets a report out from top to bottom, for a terminal or as
-// Markdown. page.go has the order of its parts, and each layout has their looks.
+// Markdown. page.go has the order of its parts, standalone.go how Markdown folds
+// them away, and each layout has their looks.
 package textpage
 
 import (
@@ -13,9 +14,6 @@ import (
 func WriteText(w io.Writer, report *view.Report, color bool) error {
 	return page{&terminal{color: color}}.write(w, report)
 }
-
-// WriteMarkdown writes a report as GitHub renders it.
-func WriteMarkdown(w io.Writer, report *view.Report) error { return page{&markdown{}}.write(w, report) }
 
 // A layout sets out the parts of a report. Any text that it is given may come
 // from a trace, and must stay text.
@@ -42,13 +40,14 @@ func (p page) write(w io.Writer, report *view.Report) error {
 	if report.Alone != nil {
 		p.section(report.Alone)
 	}
-	if report.Experiment != nil {
-		p.experiment(report.Experiment)
+	if e := report.Experiment; e != nil {
+		p.opening(e.Answer, e.Warnings)
+		p.experimentDetails(e)
 	}
 	several := len(report.Gaps) > 1
 	if several {
 		for _, s := range report.Gaps {
-			p.bullet(strings.Join(s.Answer, " "))
+			p.bullet(s.Answer[0])
 		}
 	}
 	for _, s := range report.Gaps {
@@ -58,17 +57,34 @@ func (p page) write(w io.Writer, report *view.Report) error {
 		}
 		p.section(s)
 	}
+	return p.end(w)
+}
+
+func (p page) end(w io.Writer) error {
 	_, err := io.WriteString(w, strings.TrimRight(p.String(), "\n")+"\n")
 	return err
 }
 
-func (p page) experiment(e *view.Experiment) {
-	p.answer(strings.Join(e.Answer, " "))
+// opening writes the headline, the rest of the answer and the warnings.
+func (p page) opening(answer, warnings []string) {
+	p.answer(answer[0])
 	p.space()
-	for _, text := range e.Warnings {
+	p.details(answer[1:])
+	for _, text := range warnings {
 		p.warning(text)
 	}
 	p.space()
+}
+
+// details writes the sentences that follow a headline.
+func (p page) details(sentences []string) {
+	if len(sentences) > 0 {
+		p.paragraph("", "In detail: "+strings.Join(sentences, " "))
+		p.space()
+	}
+}
+
+func (p page) experimentDetails(e *view.Experiment) {
 	for i, b := range e.Blocks {
 		if p.block(b); i == 0 && e.Plot != nil {
 			p.code(drawPlot(e.Plot))
@@ -78,13 +94,11 @@ func (p page) experiment(e *view.Experiment) {
 }
 
 func (p page) section(s *view.Section) {
-	p.answer(strings.Join(s.Answer, " "))
-	p.space()
-	for _, text := range s.Warnings {
-		p.warning(text)
-	}
-	p.space()
+	p.opening(s.Answer, s.Warnings)
+	p.sectionDetails(s)
+}
 
+func (p page) sectionDetails(s *view.Section) {
 	blocks := []view.Block{s.Timers, s.Caller, s.Sources, s.Ledger, s.Via, s.TopOps(), s.Kernels, s.Latency}
 	if s.Gap == nil {
 		p.paragraph("", s.Runs[0].String())
@@ -96,7 +110,7 @@ func (p page) section(s *view.Section) {
 	p.space()
 	p.block(s.WhatIf)
 	for i, f := range s.Findings {
-		p.finding(i+1, heading(f), f)
+		p.finding(i+1, heading(s, f), f)
 	}
 	p.space()
 	for _, b := range blocks {
@@ -132,10 +146,10 @@ func (p page) block(b view.Block) {
 	p.space()
 }
 
-func heading(f view.Finding) string {
+func heading(s *view.Section, f view.Finding) string {
 	text := f.ID
 	if f.Side != "" {
-		text += " in " + f.Side
+		text += " in " + s.NameOfSide(f.Side)
 	}
 	if f.Suspected {
 		text += " (suspected)"

@@ -13,13 +13,13 @@ import (
 	"github.com/tracegap/tracegap/internal/wording"
 )
 
-// This file words the sentences that a report opens with, from the verdict and
+// This file words the sentences that follow a report's headline, from the verdict and
 // the ledger. answer_findings.go adds what the findings say, and answer_steps.go
 // what there is to say of the steps themselves.
 
 // runAnswer says what one run's step comes to.
 func runAnswer(a *analyze.Analysis) []string {
-	return slices.Concat(runLead(a), stepSummary(a), aboutSteps(a), runLines(a), runExplanation(a))
+	return slices.Concat([]string{runHeadline(a)}, aboutSteps(a), runLines(a))
 }
 
 // maxTracingShare is how much of a step tracing may add, before the split of its host time means little.
@@ -45,33 +45,25 @@ func stepSummary(a *analyze.Analysis) []string {
 	added, overWall := -a.Step.Unresolved, value(&a.Step, largest) > a.Step.Wall
 	switch {
 	case !recorded(a, compute):
-		return []string{length + ", but the trace cannot say how much of it is compute."}
+		return []string{length + ", but the trace cannot say how much of it is computing."}
 	case largest != compute && (overWall || float64(added) > maxTracingShare*float64(a.Step.Wall)):
 		return []string{length + ".", fmt.Sprintf("Tracing added %s to it, so the trace cannot say how that time is split.", units.Time(added))}
 	case overWall:
-		return []string{length + ", and its largest part is compute.", fmt.Sprintf("Tracing added %s, so the exact share is unknown.", units.Time(added))}
+		return []string{length + ", and its largest part is computing.", fmt.Sprintf("Tracing added %s, so the exact share is unknown.", units.Time(added))}
 	}
-	return []string{fmt.Sprintf("%s, and its largest part is %s (%s).", length, largest, share)}
+	return []string{fmt.Sprintf("%s, and its largest part is %s (%s).", length, wordsFor(largestDetail(&a.Step, largest)).activity, share)}
 }
 
-// sideNames returns what to call A and B in a sentence: their runners, if those tell them apart.
-func sideNames(g *analyze.Gap) (a, b string) {
-	if g.A.Rounds == nil || g.B.Rounds == nil || g.A.Name == g.B.Name {
-		return "A", "B"
+// largestDetail returns the detail that is all but a rounding error of a bucket, or else the bucket.
+func largestDetail(l *analyze.Ledger, bucket string) string {
+	if detail := mostly(l, bucket); detail != "" && percent(value(l, detail), l.Wall) == percent(value(l, bucket), l.Wall) {
+		return detail
 	}
-	return inSentence(g.A), inSentence(g.B)
+	return bucket
 }
 
-// inSentence returns a run's name, in quotes if it is a command of several words.
-func inSentence(a *analyze.Analysis) string {
-	if strings.Contains(a.Name, " ") && a.CallGroups != nil && !strings.HasPrefix(a.Name, "recorded ") {
-		return `"` + a.Name + `"`
-	}
-	return a.Name
-}
-
-// gapAnswer says what a gap comes to. If the programs' own timers mislead, it
-// starts with what they report, since that is the figure that the reader came with.
+// gapAnswer gives a gap's headline, and then the figures behind it. If the programs' own timers
+// mislead, those start with what they report, since that is the figure that the reader came with.
 func gapAnswer(g *analyze.Gap) []string {
 	var illusion wording.Sentences
 	scope := scopeOf(g)
@@ -93,7 +85,7 @@ func gapAnswer(g *analyze.Gap) []string {
 		}
 		return strings.ToUpper(scope[:1]) + scope[1:] + continued
 	}
-	return slices.Concat(gapLead(g), overAllKinds(g), illusion, known, trueGap(g, open), aside, aboutStepsOfGap(g))
+	return slices.Concat([]string{gapHeadline(g)}, gapLead(g), overAllKinds(g), illusion, known, trueGap(g, open), aside, aboutStepsOfGap(g))
 }
 
 // trueGap gives the verdict, and the bucket and the finding behind it. open
@@ -156,7 +148,10 @@ func noClearGap(g *analyze.Gap, lead string) []string {
 // withCause completes the sentence of a verdict with its cause, claiming no more than j does.
 func withCause(statement string, g *analyze.Gap, j analyze.Judgement, gap *analyze.Ledger) []string {
 	cause := *j.Cause
-	what := fmt.Sprintf("%s (%s%s)", cause, units.SignedTime(value(gap, cause)), mostly(gap, cause))
+	what := fmt.Sprintf("%s (%s)", cause, units.SignedTime(value(gap, cause)))
+	if detail := mostly(gap, cause); detail != "" {
+		what = strings.TrimSuffix(what, ")") + ", mostly " + detail + ")"
+	}
 	switch {
 	case cause == unresolved && (!recorded(g.A, compute) || !recorded(g.B, compute)):
 		return []string{statement + ", but without kernel times the traces cannot say why."}
@@ -192,11 +187,11 @@ func withCause(statement string, g *analyze.Gap, j analyze.Judgement, gap *analy
 
 func blindToKernels(a *analyze.Analysis) bool { return a.Device == "GPU" && a.Counts.Kernels == nil }
 
-// mostly names the detail that makes up most of a bucket's gap, if one does.
+// mostly returns the detail that makes up most of a bucket's gap, if one does.
 func mostly(gap *analyze.Ledger, bucket string) string {
 	for _, detail := range detailsOf(gap, bucket) {
 		if detail != kernels && float64(gap.Details[detail])/float64(gap.Buckets[bucket]) > 0.5 {
-			return ", mostly " + detail
+			return detail
 		}
 	}
 	return ""

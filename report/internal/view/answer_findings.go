@@ -23,21 +23,30 @@ func runLead(a *analyze.Analysis) []string {
 
 // gapLead returns the sentence of the first finding that matters more than the verdict, if any does.
 func gapLead(g *analyze.Gap) []string {
-	for i, f := range newFindings(g, g.Findings) {
-		switch lead := f.details().Lead; {
-		case lead != "" && f.Side != "":
-			return []string{ofSide(g, g.Findings[i], lead) + "."}
-		case lead != "":
+	for _, f := range newFindings(g, g.Findings) {
+		if lead := leadOf(g, f); lead != "" {
 			return []string{lead}
 		}
 	}
 	return nil
 }
 
-// runLines returns a sentence on the lines of the program that a finding names, if any does.
+// leadOf returns the sentence with which a finding leads the report of a gap, or "".
+func leadOf(g *analyze.Gap, f Finding) string {
+	switch details := f.details(); {
+	case details.NamedLead != nil:
+		return details.NamedLead(sideNames(g))
+	case details.Lead != "" && f.Side != "":
+		return ofSide(g, analyze.Finding{Side: new(strings.ToLower(f.Side))}, details.Lead) + "."
+	default:
+		return details.Lead
+	}
+}
+
+// runLines returns a sentence on the lines of the program that a finding names, if it names more than the headline.
 func runLines(a *analyze.Analysis) (sentences []string) {
 	for _, f := range newFindings(a, a.Findings) {
-		if where := f.details().Where; where != "" {
+		if where := f.details().Where; where != f.details().Brief {
 			sentences = append(sentences, "The program's "+where+".")
 		}
 	}
@@ -54,22 +63,19 @@ func gapLines(g *analyze.Gap) (sentences []string) {
 	return sentences
 }
 
-// runExplanation returns a sentence on the first of one run's findings that accounts for anything, if any does.
-func runExplanation(a *analyze.Analysis) []string {
-	for i, f := range a.Findings {
-		switch {
-		case f.Because == "", newFindings(a, a.Findings)[i].details().Where != "":
-		case f.Saves != nil && f.Replayed:
-			return []string{fmt.Sprintf("About %s could %sbe saved, because the run's %s.", units.Time(*f.Saves), probably(f), f.Because)}
-		case f.Saves != nil && !f.AboutTimers():
-			return []string{fmt.Sprintf("Up to %s is %sbecause the run's %s.", units.Time(*f.Saves), probably(f), f.Because)}
-		case f.Suspected:
-			return []string{"The run's " + f.Because + ", it seems."}
-		default:
-			return []string{"The run's " + f.Because + "."}
-		}
+// runExplanation returns a sentence on one run's finding, or "" if that accounts for nothing.
+func runExplanation(f analyze.Finding) string {
+	switch {
+	case f.Because == "":
+		return ""
+	case f.Saves != nil && f.Replayed:
+		return fmt.Sprintf("About %s could %sbe saved, because the run's %s.", units.Time(*f.Saves), probably(f), f.Because)
+	case f.Saves != nil && !f.AboutTimers():
+		return fmt.Sprintf("Up to %s is %sbecause the run's %s.", units.Time(*f.Saves), probably(f), f.Because)
+	case f.Suspected:
+		return "The run's " + f.Because + ", it seems."
 	}
-	return nil
+	return "The run's " + f.Because + "."
 }
 
 // gapExplanation returns a sentence on the first finding that accounts for the
@@ -97,22 +103,27 @@ func saysUnlike(f analyze.Finding) bool {
 // timers must differ from the true one, for a report to open with it.
 const minIllusion = 0.01
 
-// timerIllusion says what the programs' own timers make of the gap. It returns "" unless that misleads.
-func timerIllusion(g *analyze.Gap) string {
+// misleadingTimer returns the finding that explains the programs' own timers, if those mislead.
+func misleadingTimer(g *analyze.Gap) (analyze.Finding, bool) {
 	// A fault in one side's timer tells more than a difference between the two.
 	i := slices.IndexFunc(g.Findings, func(f analyze.Finding) bool { return f.AboutTimers() && f.Side != nil })
 	if i < 0 {
 		i = slices.IndexFunc(g.Findings, analyze.Finding.AboutTimers)
 	}
-	if i < 0 || g.Reported == nil {
-		return ""
+	if i < 0 || g.Reported == nil || float64((*g.Reported-g.Step.Wall).Abs()) < minIllusion*float64(g.A.Step.Wall) {
+		return analyze.Finding{}, false
 	}
-	f, reported := g.Findings[i], *g.Reported
-	illusion := reported - g.Step.Wall
-	if float64(illusion.Abs()) < minIllusion*float64(g.A.Step.Wall) {
-		return ""
-	}
+	return g.Findings[i], true
+}
 
+// timerIllusion says what the programs' own timers make of the gap. It returns "" unless that misleads.
+func timerIllusion(g *analyze.Gap) string {
+	f, misleads := misleadingTimer(g)
+	if !misleads {
+		return ""
+	}
+	reported := *g.Reported
+	illusion := reported - g.Step.Wall
 	a, b := sideNames(g)
 	direction := analyze.Slower
 	if reported < 0 {

@@ -20,6 +20,8 @@ import (
 const (
 	// minConcurrency is the mean number of steps in flight from which they are said to overlap.
 	minConcurrency = 1.05
+	// minConcurrencyGap is the difference in that number from which two runs are under unlike loads.
+	minConcurrencyGap = 0.5
 	// minUnresolvedShare is the share of a step from which an answer explains unresolved time.
 	minUnresolvedShare = 0.05
 	// Two runs' set-up is mentioned if it differs by minSetupGap, and by a factor of minSetupRatio.
@@ -112,7 +114,7 @@ func whyTheQueueMoved(g *analyze.Gap, gap *analyze.Ledger) (s wording.Sentences)
 	queue, onGPU := gap.Details["idle.queue"], gap.Wall-gap.Overhead
 	others := min(g.A.Concurrency, g.B.Concurrency) - 1
 	explained := float64(onGPU) * others / float64(queue)
-	s.Add(2*queue.Abs() > gap.Wall.Abs() && math.Abs(g.A.Concurrency-g.B.Concurrency) < 0.5 && explained > 0.5,
+	s.Add(2*queue.Abs() > gap.Wall.Abs() && math.Abs(g.A.Concurrency-g.B.Concurrency) < minConcurrencyGap && explained > 0.5,
 		fmt.Sprintf("That queue is an effect: each step's kernels and copies moved by %s, and it also waits for those of the others.", units.SignedTime(onGPU)))
 	return s
 }
@@ -145,15 +147,19 @@ func aboutStepsOfGap(g *analyze.Gap) (s wording.Sentences) {
 		units.Time(totalTime(g.A)), a, units.Time(totalTime(g.B)), b))
 
 	s = slices.Concat(s, unresolvedReasons(g.A, a+"'s step"), unresolvedReasons(g.B, b+"'s step"))
-	if x, y := g.A.Setup, g.B.Setup; x != nil && y != nil {
-		s.Add((*y-*x).Abs() >= minSetupGap && float64(max(*x, *y)) >= minSetupRatio*float64(min(*x, *y)),
-			fmt.Sprintf("Before the steps, set-up took %s in %s and %s in %s.", units.Time(*x), a, units.Time(*y), b))
+	if setupDiffers(g) {
+		s = append(s, fmt.Sprintf("Before the steps, set-up took %s in %s and %s in %s.", units.Time(*g.A.Setup), a, units.Time(*g.B.Setup), b))
 	}
 	warmA, warmB := *cmp.Or(g.A.Warmup, new(time.Duration)), *cmp.Or(g.B.Warmup, new(time.Duration))
 	s.Add(float64((warmB-warmA).Abs()) > minWarmupShare*float64(min(totalTime(g.A), totalTime(g.B))) &&
 		float64(max(warmA, warmB)) >= minSetupRatio*float64(min(warmA, warmB)),
 		fmt.Sprintf("These figures leave out slow first steps as warm-up: %s in %s, and %s in %s.", timeOrNone(warmA), a, timeOrNone(warmB), b))
 	return s
+}
+
+func setupDiffers(g *analyze.Gap) bool {
+	x, y := g.A.Setup, g.B.Setup
+	return x != nil && y != nil && (*y-*x).Abs() >= minSetupGap && float64(max(*x, *y)) >= minSetupRatio*float64(min(*x, *y))
 }
 
 func timeOrNone(d time.Duration) string {

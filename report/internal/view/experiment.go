@@ -1,14 +1,20 @@
 package view
 
-import "time"
+import (
+	"time"
+
+	"github.com/tracegap/tracegap/analyze"
+)
 
 // An Experiment is the report of a sweep, or of a search for faster settings.
 type Experiment struct {
 	Title    string
-	Answer   []string // The first sentence can stand alone.
+	Answer   []string // The first entry is the headline.
 	Warnings []string
 	Plot     *Plot // may be nil; it goes after the first block
 	Blocks   []Block
+
+	runs []*analyze.Analysis // those that say what the experiment ran on
 }
 
 // A Plot sets latency against throughput.

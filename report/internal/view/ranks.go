@@ -85,13 +85,14 @@ func jobGapExperiment(g *ranks.Gap) *Experiment {
 		Title:    "The ranks of " + g.B.Name + " against " + g.A.Name,
 		Warnings: wording.OfGap(slices.Concat(g.Warnings, g.OfRank.Warnings), g.A.Warnings, g.B.Warnings),
 		Answer:   jobGapVerdict(g),
+		runs:     []*analyze.Analysis{g.OfRank.A, g.OfRank.B},
 	}
+	nameA, nameB := jobNames(g)
 	var jobs Block
 	for i, job := range []*ranks.Job{g.A, g.B} {
 		side, answer := SeriesLetter(i), jobAnswer(job)
 		for _, f := range job.Findings {
-			e.Answer = append(e.Answer, fmt.Sprintf("In %s, rank %d is the straggler, by %s a step.", side, *job.Straggler, units.Time(*f.Saves)))
-			answer = append(answer, f.Try)
+			e.Answer = append(e.Answer, fmt.Sprintf("In %s, rank %d is the straggler, by %s a step.", []string{nameA, nameB}[i], *job.Straggler, units.Time(*f.Saves)), f.Cause, f.Try)
 		}
 		text := job.Name + "."
 		for _, sentence := range answer {
@@ -124,17 +125,21 @@ func jobGapExperiment(g *ranks.Gap) *Experiment {
 	return e
 }
 
+// jobNames returns what sentences call the two jobs.
+func jobNames(g *ranks.Gap) (a, b string) { return asSideNames(namesOfPaths(g.A.Name, g.B.Name)) }
+
 func jobGapVerdict(g *ranks.Gap) []string {
+	nameA, nameB := jobNames(g)
 	a, b := units.Time(g.OfRank.A.Step.Wall), units.Time(g.OfRank.B.Step.Wall)
 	if g.Verdict != analyze.Unclear {
-		return []string{fmt.Sprintf("B is %s by %s a step: the longest, those of rank %d, take %s in A and %s in B.",
-			g.Verdict, units.Time(g.Step.Wall.Abs()), g.Rank, a, b)}
+		return []string{fmt.Sprintf("%s is %s %s a step than %s: the longest steps, those of rank %d, take %s against %s.",
+			nameB, units.Time(g.Step.Wall.Abs()), g.Verdict, nameA, g.Rank, b, a)}
 	}
 	var answer wording.Sentences
 	mean, share := g.OfRank.Mean.Wall, signedPercent(g.OfRank.Mean.Wall, g.OfRank.A.Mean.Wall)
 	verdict := g.OfRank.OfMean.Verdict
-	answer.Add(verdict != analyze.Unclear, fmt.Sprintf("On average B is %s by %s a step (%s).", verdict, units.Time(mean.Abs()), share))
-	answer.Add(true, fmt.Sprintf("Typical steps show no clear difference: the longest, those of rank %d, take %s in A and %s in B.", g.Rank, a, b))
+	answer.Add(verdict != analyze.Unclear, fmt.Sprintf("On average %s is %s by %s a step (%s).", nameB, verdict, units.Time(mean.Abs()), share))
+	answer.Add(true, fmt.Sprintf("Typical steps show no clear difference: the longest, those of rank %d, take %s in %s and %s in %s.", g.Rank, a, nameA, b, nameB))
 	answer.Add(verdict == analyze.Unclear && meanMovedFar(g.OfRank),
 		fmt.Sprintf("The mean moved by %s (%s), but in too few steps to be sure of.", units.SignedTime(mean), share))
 	return answer

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,7 +42,10 @@ func sweepExperiment(c *analyze.Comparison) *Experiment {
 	}
 
 	e := &Experiment{Title: "A sweep of " + s.option, Answer: lists.Map(c.Knees, s.describeKnee), Plot: s.plot, Blocks: []Block{s.table()}}
-	gaps := lists.Map(c.Diffs, func(g *analyze.Gap) string { return strings.Join(gapAnswer(g), " ") })
+	gaps := lists.Map(c.Diffs, func(g *analyze.Gap) string { return gapHeadline(g) })
+	if len(c.Diffs) > 0 {
+		e.runs = []*analyze.Analysis{c.Diffs[0].A}
+	}
 	if len(e.Answer) == 0 {
 		e.Answer = []string{fmt.Sprintf("The table gives %s, with different values of %s.", units.Count(len(c.Sweep), "run"), s.option)}
 	}
@@ -90,18 +92,7 @@ func (s sweep) describeKnee(k analyze.Knee) string {
 	if !k.Clear {
 		return strings.Replace(text, " has its knee ", " may have its knee ", 1) + ", but that difference could be noise. More --rounds would tell."
 	}
-	return fmt.Sprintf("%s, and what grows most is %s (%s).", text, describeRow(k.Grows), units.SignedTime(k.Growth))
-}
-
-// describeRow names a row of the ledger by its bucket, and by what it is if that says more.
-func describeRow(row string) string {
-	switch {
-	case row == "idle.queue":
-		return "idle, as calls wait behind one another"
-	case bucketOf(row) == compute || !isDetail(row):
-		return cmp.Or(bucketOf(row), row)
-	}
-	return bucketOf(row) + ", in " + row
+	return fmt.Sprintf("%s, and what grows most is %s (%s).", text, wordsFor(k.Grows).activity, units.SignedTime(k.Growth))
 }
 
 // minBucketShare is the share of some step from which a bucket gets a column.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tracegap/tracegap/analyze"
 	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/runnerspec"
 	"github.com/tracegap/tracegap/internal/tuning"
@@ -17,6 +18,9 @@ func settingsText(settings map[string]string) string { return runnerspec.Setting
 
 func tuningExperiment(r *tuning.Result) *Experiment {
 	e := &Experiment{Title: "Tuning " + r.Baseline, Answer: tuningAnswer(r), Warnings: r.Warnings, Blocks: []Block{trialTable(r)}}
+	if r.Run != nil {
+		e.runs = []*analyze.Analysis{r.Run}
+	}
 	var ending Block
 	if r.OwnCode != "" {
 		ending.say("No setting mends the program's own code. " + r.OwnCode)
@@ -63,7 +67,7 @@ func tuningAnswer(r *tuning.Result) []string {
 			settingsText(best.Settings), units.Time(*best.Saves), 100*best.Share, units.Time(r.Wall), baseline))
 		answer.Add(true, fmt.Sprintf("That is from %s, in which %s.", units.Count(best.Rounds, "fresh round"), describeSaving(best)))
 		if best.Cause != nil {
-			answer.Add(true, fmt.Sprintf("The saving is mostly in %s.", *best.Cause))
+			answer.Add(true, fmt.Sprintf("The saving is mostly in %s.", wordsFor(*best.Cause).activity))
 		}
 		answer.Add(best.OutputsMatch != nil, "The outputs match.")
 		answer.Add(best.OutputsMatch == nil, "The outputs could not be checked, so check them yourself.")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tracegap/tracegap/analyze"
 	"github.com/tracegap/tracegap/internal/drilldown"
+	"github.com/tracegap/tracegap/internal/invocation"
 	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/ranks"
 	"github.com/tracegap/tracegap/internal/tuning"
@@ -30,11 +31,29 @@ type Report struct {
 	Gaps  []*Section
 	// Experiment takes the place of both, in the report of a sweep or of a search for faster settings.
 	Experiment *Experiment
+
+	// Command is the one that made the report, and Version is that of tracegap. Both may be empty.
+	Command, Version string
 }
 
 // New returns the view of an *analyze.Analysis, an *analyze.Gap, an *analyze.Comparison,
-// a *tuning.Result, a *ranks.Job or a *ranks.Gap.
+// a *tuning.Result, a *ranks.Job or a *ranks.Gap, or of an *invocation.Result that holds one.
 func New(result any) *Report {
+	var origin *invocation.Result
+	if origin, _ = result.(*invocation.Result); origin != nil {
+		result = origin.Of
+	}
+	report := reportOf(result)
+	if e := report.Experiment; e != nil {
+		e.Answer = withHeadline(e.Answer)
+	}
+	if origin != nil {
+		report.Command, report.Version = origin.Command, origin.Version
+	}
+	return report
+}
+
+func reportOf(result any) *Report {
 	var alone *analyze.Analysis
 	var gaps []*analyze.Gap
 	switch r := result.(type) {
@@ -68,16 +87,26 @@ func New(result any) *Report {
 	return report
 }
 
+// Sections returns the section of the only run, or those of the gaps.
+func (r *Report) Sections() []*Section {
+	if r.Alone != nil {
+		return append([]*Section{r.Alone}, r.Gaps...)
+	}
+	return r.Gaps
+}
+
 // A Section is the report of one run, or of one gap.
 type Section struct {
 	Title string
-	// Answer is what it all comes to, in sentences. The first can stand alone.
+	// Answer is what it all comes to. Its first entry is the headline, and the others give details.
 	Answer   []string
 	Warnings []string
 	// Runs has the only run, or A and B. Sections that are about the same run share it.
-	Runs     []*Run
-	Gap      *Gap // nil for one run
-	Findings []Finding
+	Runs []*Run
+	Gap  *Gap // nil for one run
+	// SideNames has what the sentences of a gap call A and B.
+	SideNames []string
+	Findings  []Finding
 
 	// Any of these blocks may be empty.
 	WhatIf  Block // what a replay predicts for some changes
@@ -97,6 +126,9 @@ type Section struct {
 
 	ops opList
 }
+
+// NameOfSide returns the name of the side "A" or "B".
+func (s *Section) NameOfSide(letter string) string { return s.SideNames[strings.Index("AB", letter)] }
 
 // A Block is a table, or some paragraphs, or a table and the paragraphs that go under it.
 type Block struct {
@@ -200,8 +232,9 @@ func runSection(run *Run) *Section {
 }
 
 func gapSection(g *analyze.Gap, a, b *Run) *Section {
+	nameA, nameB := sideNames(g)
 	s := &Section{
-		Title: b.Name + " against " + a.Name, Answer: gapAnswer(g), Runs: []*Run{a, b},
+		Title: b.Name + " against " + a.Name, SideNames: []string{nameA, nameB}, Answer: gapAnswer(g), Runs: []*Run{a, b},
 		Warnings: wording.OfGap(g.Warnings, g.A.Warnings, g.B.Warnings),
 		Gap: &Gap{
 			Verdict: string(g.Verdict), Unclear: g.Verdict == analyze.Unclear,
@@ -219,13 +252,14 @@ func gapSection(g *analyze.Gap, a, b *Run) *Section {
 }
 
 func gapNotes(g *analyze.Gap) []string {
+	a, b := sideNames(g)
 	notes := wording.OfGap(g.Notes, g.A.Notes, g.B.Notes)
 	if hasCopies(g.A) && hasCopies(g.B) {
-		notes = append(notes, fmt.Sprintf("Hidden or not, a step's copies take %s in A, and %s in B.",
-			describeCopies(g.A.Copies), describeCopies(g.B.Copies)))
+		notes = append(notes, fmt.Sprintf("Counting those that overlap other work, a step's copies take %s in %s, and %s in %s.",
+			describeCopies(g.A.Copies), a, describeCopies(g.B.Copies), b))
 	}
 	if g.A.Collectives != nil || g.B.Collectives != nil {
-		notes = append(notes, fmt.Sprintf("In a step, A's collectives take %s. B's take %s.", describeCollectives(g.A.Collectives), describeCollectives(g.B.Collectives)))
+		notes = append(notes, fmt.Sprintf("In a step, %s's collectives take %s. %s's take %s.", a, describeCollectives(g.A.Collectives), b, describeCollectives(g.B.Collectives)))
 	}
 	if g.OutputsMatch != nil && *g.OutputsMatch {
 		notes = append(notes, "Both ran the same model on the same input, and their outputs match.")

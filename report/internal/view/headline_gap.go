@@ -1,0 +1,396 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tracegap/tracegap/analyze"
+	"github.com/tracegap/tracegap/internal/units"
+	"github.com/tracegap/tracegap/internal/wording"
+)
+
+// This file words the headline of a gap: which side is slower, by how much, why, and what to do.
+
+// gapHeadline claims no more than the verdicts and findings of g do.
+func gapHeadline(g *analyze.Gap) string {
+	c := claimOf(g)
+	statement, try := c.explain()
+	var lead, doubt part
+	findings := newFindings(g, g.Findings)
+	if i := slices.IndexFunc(findings, func(f Finding) bool { return leadOf(g, f) != "" }); i >= 0 {
+		lead = part{leadOf(g, findings[i])}
+		if brief := findings[i].details().NamedBrief; brief != nil {
+			lead = part{brief(sideNames(g))}
+		}
+		if try = advice(findings[i].Try); strings.HasSuffix(lead[0], "measure again.") {
+			try = nil // It has said what to do.
+		}
+	}
+	if i := slices.IndexFunc(g.Findings, saysUnlike); i >= 0 {
+		f := g.Findings[i]
+		doubt = unlike(g, f, c.verdict == analyze.Unclear)
+		if lead == nil && (!f.Suspected || c.verdict == analyze.Unclear) {
+			try = advice(f.Try)
+		}
+	} else if f, misleads := misleadingTimer(g); misleads {
+		doubt = part{
+			fmt.Sprintf("Their own timers show %s, %sbecause %s.", timersShow(g), probably(f), reason(g, f)),
+			fmt.Sprintf("Their own timers mislead, %sbecause %s.", probably(f), reason(g, f)),
+		}
+		if lead == nil && (c.verdict == analyze.Unclear || (*g.Reported-g.Step.Wall).Abs() > c.size) {
+			try = advice(f.Try)
+		}
+	}
+	const statementAt, doubtAt, tryAt = 1, 2, 3
+	return fit([]part{lead, statement, doubt, append(try, "")}, tryAt, tryAt, statementAt, tryAt, doubtAt, statementAt, statementAt, tryAt)
+}
+
+// unlike says why the sides are not like for like. If they differ in load, latency alone would
+// mislead, so it gives their throughputs too.
+func unlike(g *analyze.Gap, f analyze.Finding, afterDoubt bool) part {
+	opening := "But this is "
+	if afterDoubt {
+		opening = "Besides, this is "
+	}
+	opening += probably(f) + "not like for like: " + reason(g, f)
+	if math.Abs(g.A.Concurrency-g.B.Concurrency) < minConcurrencyGap {
+		return part{opening + "."}
+	}
+	_, b := sideNames(g)
+	return part{fmt.Sprintf("%s, and %s's throughput is %s against %s.", opening, b, units.Rate(g.B.Throughput), units.Rate(g.A.Throughput)), opening + "."}
+}
+
+// timersShow says what the programs' own timers make of the gap.
+func timersShow(g *analyze.Gap) string {
+	slower, _ := slowerFirst(g, *g.Reported)
+	return fmt.Sprintf("%s as %s slower", slower, units.Time(g.Reported.Abs()))
+}
+
+// slowerFirst returns the names of the slower side and the other, given the sign of a gap.
+func slowerFirst(g *analyze.Gap, gap time.Duration) (slower, faster string) {
+	a, b := sideNames(g)
+	if gap < 0 {
+		return a, b
+	}
+	return b, a
+}
+
+// A claim is the surest thing that a gap has to say.
+type claim struct {
+	*analyze.Gap
+	verdict analyze.Verdict
+	// size is by how much one side is slower, in the steps that scope names, and sign is that of B less A.
+	size, sign time.Duration
+	base       time.Duration // the faster side's time
+	scope      string        // follows "slower", as in "a step on average"
+	// ledger is the gap of those steps, and judged says what its cause is. Both are unset if only their lengths are known.
+	ledger *analyze.Ledger
+	judged analyze.Judgement
+}
+
+func claimOf(g *analyze.Gap) claim {
+	of := func(scope string, a, b time.Duration) claim {
+		c := claim{Gap: g, verdict: analyze.Slower, size: (b - a).Abs(), sign: 1, base: min(a, b), scope: scope}
+		if b < a {
+			c.verdict, c.sign = analyze.Faster, -1
+		}
+		return c
+	}
+	judged := func(scope string, j analyze.Judgement, gap *analyze.Ledger, a time.Duration) claim {
+		c := of(scope, a, a+gap.Wall)
+		c.ledger, c.judged = gap, j
+		return c
+	}
+	step := "a step"
+	switch {
+	case g.WholeTraces:
+		step = "over the whole trace"
+	case len(g.Kinds) > 0:
+		step = "in steps of the kind “" + clip(comparedKind(g), maxNameLength) + "”"
+	case g.KindsDiffer:
+		step = "in the step that it repeats most"
+	}
+	switch level := g.SlowerLevel; {
+	case g.Verdict != analyze.Unclear:
+		return judged(step, g.Judgement, &g.Step, g.A.Step.Wall)
+	case overAllKinds(g) != nil:
+		return of("on average over all kinds of step", g.AllKinds.A, g.AllKinds.B)
+	case g.OfMean.Verdict != analyze.Unclear && !callerLeads(g):
+		return judged(strings.TrimPrefix(step+" on average", "a step "), g.OfMean, &g.Mean, g.A.Mean.Wall)
+	case g.OfTail != nil && g.OfTail.Verdict != analyze.Unclear && !callerLeads(g):
+		return judged("in its slowest tenth of steps", *g.OfTail, g.Tail, g.A.Tail.Wall)
+	case level != nil && level.Interval != nil && level.Interval[0] > 0:
+		return of("at its slower level", level.A, level.B)
+	}
+	c := judged(step, g.Judgement, &g.Step, g.A.Step.Wall)
+	c.verdict = analyze.Unclear
+	return c
+}
+
+// explain returns the claim with its cause, and what to do.
+func (c claim) explain() (statement, try part) {
+	if c.verdict == analyze.Unclear {
+		return c.explainUnclear()
+	}
+	slower, faster := slowerFirst(c.Gap, c.sign)
+	opening := fmt.Sprintf("%s is %s slower than %s %s (%s)", slower, units.Time(c.size), faster, c.scope, c.relative())
+	if c.scope == "a step" {
+		opening = fmt.Sprintf("%s is %s slower a step than %s (%s)", slower, units.Time(c.size), faster, c.relative())
+	}
+	with := func(endings ...string) (p part) {
+		for _, ending := range append(endings, "") {
+			p = append(p, opening+ending+".")
+		}
+		return p
+	}
+	found, isFound := c.cause()
+	switch {
+	case isFound && found.brief != "":
+		return with(", " + probably(found.Finding) + "because its " + found.brief), advice(found.try)
+	case isFound && (c.ledger == nil || *c.judged.Cause == unresolved || !c.judged.CauseClear && c.Intervals != nil):
+		return with(", " + probably(found.Finding) + "because " + found.because), advice(found.try)
+	case !isFound && slices.ContainsFunc(c.Findings, func(f analyze.Finding) bool { return saysUnlike(f) && !f.Suspected }):
+		return with(), nil // That they are unlike is the cause.
+	case c.ledger == nil:
+		return with(), advice("Compare those steps by themselves, with --step or in a trace of their own.")
+	case *c.judged.Cause == unresolved:
+		return with(", but " + c.whyUnresolved()), advice(c.whatToRecord())
+	case callerLeads(c.Gap) && !c.judged.CauseClear && c.ledger == &c.Step:
+		return with("; only " + c.surelyTheCaller()), advice(c.howToNarrow())
+	}
+
+	row := c.leadingRow()
+	words, moved := wordsFor(row), c.sign*value(c.ledger, row)
+	because := "it " + fmt.Sprintf(words.longer, units.Time(moved))
+	if !c.judged.CauseClear && c.Intervals != nil {
+		return with("; the cause is not settled, but " + because), advice(cmp.Or(c.whatToRecordIfUnresolved(), c.howToNarrow()))
+	}
+	var rest string
+	if over := moved - c.size; float64(over) > minRest*float64(c.size) {
+		rest = "; other work got " + units.Time(over) + " shorter"
+	}
+	if try = advice(words.try); isFound {
+		try = advice(found.try)
+	}
+	switch {
+	case isFound && found.ID != words.restatedBy:
+		because = ", " + probably(found.Finding) + "because " + found.because
+		if rest == "" {
+			return with(because), try
+		}
+		return with(fmt.Sprintf("%s (%s more goes to %s%s)", because, units.Time(moved), words.activity, rest), because), try
+	case 2*moved < c.size:
+		because = ", in part because " + because
+	default:
+		because = ", because " + because
+	}
+	return with(because+c.leadingOp(row, moved)+rest, because+rest), try
+}
+
+// relative gives the claim's size as a share of the faster side's time or, from twice that, as a factor.
+func (c claim) relative() string {
+	factor := 1 + float64(c.size)/float64(c.base)
+	switch {
+	case factor < 2 || c.base <= 0:
+		return signedPercent(c.size, c.base)
+	case factor < 9.95:
+		return fmt.Sprintf("%.1f times as long", factor)
+	}
+	return fmt.Sprintf("%.0f times as long", factor)
+}
+
+// minRest is the share of a gap by which its cause must exceed it, for the headline to say where the rest went.
+const minRest = 0.02
+
+// leadingRow returns the row that the cause is mostly in.
+func (c claim) leadingRow() string {
+	cause := *c.judged.Cause
+	if cause == host && c.judged.CauseClear && c.ledger == &c.Step && intervalOf(c.Gap, host) != nil && !intervalOf(c.Gap, host).ExcludesZero() {
+		return caller
+	}
+	if detail := mostly(c.ledger, cause); detail != "" {
+		if _, hasWords := wordsOfRow[detail]; hasWords {
+			return detail
+		}
+	}
+	return cause
+}
+
+// leadingOp names the op that has most of the typical step's gap in compute, if one does.
+func (c claim) leadingOp(row string, moved time.Duration) string {
+	if bucketOf(row) != compute || c.ledger != &c.Step || len(c.Ops) < 2 {
+		return ""
+	}
+	for _, op := range c.Ops {
+		if name := cmp.Or(op.Name, op.Type); 2*c.sign*op.Buckets[compute] > moved && name != "" {
+			return ", mostly in " + clip(name, maxNameLength)
+		}
+	}
+	return ""
+}
+
+// A foundCause is a finding that accounts for a claim.
+type foundCause struct {
+	analyze.Finding
+	because, brief, try string
+}
+
+// minExplained is the share of a gap that a finding must be able to save, to be given as its cause.
+const minExplained = 0.4
+
+// cause returns the first finding that is about the slower side and accounts for much of the claim.
+func (c claim) cause() (foundCause, bool) {
+	slower := map[time.Duration]string{1: "b", -1: "a"}[c.sign]
+	for i, f := range newFindings(c.Gap, c.Findings) {
+		public := c.Findings[i]
+		switch {
+		case public.Because == "", public.AboutTimers(), public.Saves == nil, public.Side != nil && *public.Side != slower:
+		case float64(*public.Saves) >= minExplained*float64(c.size):
+			found := foundCause{Finding: public, because: public.Because, brief: f.details().Brief, try: public.Try}
+			if public.Side != nil {
+				found.because = "its " + found.because
+			}
+			return found, true
+		}
+	}
+	return foundCause{}, false
+}
+
+func (c claim) whyUnresolved() string {
+	switch {
+	case !recorded(c.A, compute) || !recorded(c.B, compute), blindToKernels(c.A) || blindToKernels(c.B):
+		return "without the GPU's kernels the traces cannot say why"
+	case 2*c.ledger.Unresolved.Abs() < c.ledger.Wall.Abs():
+		return "the two were recorded too differently to say why"
+	case 2*c.ledger.LostWork.Abs() > c.ledger.Unresolved.Abs():
+		return "the tracer lost the kernels that could say why"
+	case 2*c.ledger.EarlierWork.Abs() > c.ledger.Unresolved.Abs():
+		return "the GPU spends that time on work from before the step"
+	}
+	return "that time lies outside what the traces cover"
+}
+
+// fewSteps is the finding that a claim already allows for, by its lack of an interval.
+const fewSteps = "few-steps"
+
+// narrowEnough is the share of a step within which two sides are the same for any practical purpose.
+const narrowEnough = 0.01
+
+// whatToRecord says how to get traces that show the cause of an unresolved gap.
+func (c claim) whatToRecord() string {
+	if i := slices.IndexFunc(c.Findings, func(f analyze.Finding) bool { return f.Unfair && !f.AboutTimers() && f.ID != fewSteps }); i >= 0 {
+		return c.Findings[i].Try
+	}
+	switch {
+	case blindToKernels(c.A) || blindToKernels(c.B):
+		return "Record both with Nsight Systems."
+	case 2*c.ledger.EarlierWork.Abs() > c.ledger.Unresolved.Abs():
+		return "Wait for the GPU before the profiler starts, and record again."
+	case c.A.Rounds != nil && c.B.Rounds != nil:
+		return "Capture both again in one tracegap compare, on a quiet machine."
+	}
+	return "Record both with one tracer that covers the whole step."
+}
+
+func (c claim) whatToRecordIfUnresolved() string {
+	if c.sign*c.ledger.Unresolved > c.size/2 {
+		return c.whatToRecord()
+	}
+	return ""
+}
+
+// howToNarrow says in a sentence how to get a surer answer.
+func (c claim) howToNarrow() string {
+	switch {
+	case c.A.Rounds != nil && c.B.Rounds != nil:
+		return "To tell more, compare again with more rounds."
+	case c.Narrow != nil && *c.Narrow == wording.TimeEachStep:
+		return "To tell, record both in a format that times each step."
+	case c.Intervals == nil:
+		return "To tell, record more steps of each."
+	}
+	return "To tell more, record more steps of each."
+}
+
+// surelyTheCaller gives the gap in the time around a call. It needs callersDiffer.
+func (c claim) surelyTheCaller() string {
+	slower, _ := slowerFirst(c.Gap, c.Step.Caller)
+	return fmt.Sprintf("%s's %s more around each call is certain", slower, units.Time(c.Step.Caller.Abs()))
+}
+
+// explainUnclear says what is known of a gap that has no verdict.
+func (c claim) explainUnclear() (statement, try part) {
+	a, b := sideNames(c.Gap)
+	interval, hasInterval := c.Intervals[wall]
+	var within string
+	if hasInterval {
+		within = units.Time(reach(&interval))
+	}
+	// A program's lines and a caller's own time are known apart from the runtime's noise.
+	for i, f := range newFindings(c.Gap, c.Findings) {
+		if brief := f.details().Brief; brief != "" {
+			sure := ofSide(c.Gap, c.Findings[i], brief)
+			return part{sure + ", though noise hides that in the step as a whole.", sure + "."}, advice(c.Findings[i].Try)
+		}
+	}
+	if callerLeads(c.Gap) {
+		return c.explainCallers(within)
+	}
+
+	slower, faster := slowerFirst(c.Gap, c.sign)
+	try = advice(c.howToNarrow())
+	if hasInterval && len(c.Findings) == 0 && float64(reach(&interval)) < narrowEnough*float64(c.base) {
+		try = advice("So there is nothing to mend in the steps.")
+	}
+	if i := slices.IndexFunc(c.Findings, func(f analyze.Finding) bool { return f.Unfair && !f.Suspected && f.Because == "" && f.ID != fewSteps }); i >= 0 {
+		try = advice(c.Findings[i].Try)[1:]
+		try = append(part{sentences(c.Findings[i].Cause, 1) + " " + try[0]}, try...)
+	}
+	if !hasInterval {
+		measured := fmt.Sprintf("%s measured %s slower than %s (%s), but there are too few steps to tell that from noise.", slower, units.Time(c.size), faster, c.relative())
+		if c.size == 0 {
+			measured = fmt.Sprintf("%s and %s measured the same, %s, but there are too few steps to be sure.", b, a, units.Time(c.base))
+		}
+		return part{measured}, try
+	}
+	same := fmt.Sprintf("No clear difference shows between %s and %s: any gap is likely under %s %s (%s).", b, a, within, c.scope, percent(reach(&interval), c.base))
+	if setupDiffers(c.Gap) {
+		slower, _ = slowerFirst(c.Gap, *c.B.Setup-*c.A.Setup)
+		setup := fmt.Sprintf("%s takes %s longer to set up, before its first step.", slower, units.Time((*c.B.Setup - *c.A.Setup).Abs()))
+		return part{setup + " " + same, setup}, advice("Look at what it loads and compiles, and keep that between runs.")
+	}
+	if meanMovedFar(c.Gap) {
+		slower, _ = slowerFirst(c.Gap, c.Mean.Wall)
+		return part{fmt.Sprintf("%s A few slow steps put %s's mean %s higher, but they may be chance.", same, slower, units.Time(c.Mean.Wall.Abs())), same}, try
+	}
+	for _, bucket := range buckets() {
+		if interval, moved := intervalOf(c.Gap, bucket), value(&c.Step, bucket); interval != nil && interval.ExcludesZero() && float64(moved.Abs()) > minSureShare*float64(c.base) {
+			slower, _ = slowerFirst(c.Gap, moved)
+			return part{fmt.Sprintf("%s But %s surely %s.", same, slower, fmt.Sprintf(wordsFor(bucket).longer, units.Time(moved.Abs()))), same}, try
+		}
+	}
+	return part{same}, try
+}
+
+// minSureShare is the share of a step by which a bucket must surely have moved, for a headline without a verdict to say so.
+const minSureShare = 0.05
+
+// explainCallers is explainUnclear for sides that surely spend different times around a call.
+func (c claim) explainCallers(within string) (statement, try part) {
+	c.size, c.sign = c.Step.Caller.Abs(), c.Step.Caller/c.Step.Caller.Abs()
+	slower, faster := slowerFirst(c.Gap, c.sign)
+	largest := slices.MaxFunc(callerParts[:len(callerParts)-1], func(x, y callerPart) int {
+		return cmp.Compare(c.sign*value(&c.Step, x.row), c.sign*value(&c.Step, y.row))
+	})
+	words := wordsFor(largest.row)
+	try = advice(words.try)
+	if found, ok := c.cause(); ok {
+		try = advice(found.try)
+	}
+	around := fmt.Sprintf("%s spends %s longer than %s around each call, chiefly in %s.", slower, units.Time(c.size), faster, words.activity)
+	return part{fmt.Sprintf("%s The whole calls show no clear difference, and are within %s.", around, within), around}, try
+}
