@@ -154,7 +154,16 @@ func TestMarkdownSaysWhatTextSays(t *testing.T) {
 		return figure.FindAllString(strings.Join(strings.Fields(s), " "), -1)
 	}
 	page := toHTML(t, render(t, report.Markdown, c))
-	tt.Equal(t, "figures", figures(html.UnescapeString(htmlTag.ReplaceAllString(page, ""))), figures(text(t, c)))
+	// Text repeats each headline, and only Markdown has the versions.
+	inMarkdown := figures(html.UnescapeString(htmlTag.ReplaceAllString(page, "")))
+	_, inText, _ := strings.Cut(text(t, c), "────")
+	for _, figure := range figures(inText) {
+		i := slices.Index(inMarkdown, figure)
+		if i < 0 {
+			t.Fatalf("Markdown lacks the figure %s", figure)
+		}
+		inMarkdown = slices.Delete(inMarkdown, i, i+1)
+	}
 	if !strings.Contains(page, "<table>") || !strings.Contains(page, "<ol>") {
 		t.Errorf("no table or findings in:\n%s", page)
 	}

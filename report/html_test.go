@@ -137,7 +137,7 @@ func TestHTMLAdmits(t *testing.T) {
 		if err := json.Unmarshal(render(t, report.JSON, engines(t)), &g); err != nil {
 			t.Fatal(err)
 		}
-		checkSays(t, pageText(t, &g), "B is 9.66 ms slower than A", "No timeline: there is no traced step to draw.")
+		checkSays(t, pageText(t, &g), "fragmented is 9.66 ms slower a step than native", "No timeline: there is no traced step to draw.")
 	})
 }
 

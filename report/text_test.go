@@ -73,7 +73,8 @@ func TestAnswer(t *testing.T) {
 			"On average B is 400 µs slower than A (+40%), and the cause is idle"},
 		"no kernel times": {steady(1, 2000, 0), unseen, "but without kernel times the traces cannot say why."},
 	} {
-		opening, _, _ := strings.Cut(text(t, diff(t, test.a, test.b)), "\n\n")
+		_, details, _ := strings.Cut(text(t, diff(t, test.a, test.b)), "\n\nIn detail:")
+		opening, _, _ := strings.Cut(details, "\n\n")
 		if got := strings.Join(strings.Fields(opening), " "); !strings.Contains(got, test.want) {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, test.want)
 		}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"archive/zip"
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -10,31 +8,19 @@ import (
 	"testing"
 
 	"github.com/tracegap/tracegap/internal/bundle"
-	"github.com/tracegap/tracegap/internal/model"
-	tt "github.com/tracegap/tracegap/internal/tracetest"
 )
 
 // withCounters copies a fixture, and gives each of its timed calls a turn of one second on two
 // cores. The runner always has more threads than it can run, and other work takes a share of the cores.
 func withCounters(t *testing.T, fixture string, othersPercent int64) string {
 	t.Helper()
-	source := filepath.Join("../../fixtures/bundles", fixture)
-	c := model.Unwrap(tt.Open(t, source)).Capture
-	for i := range c.Iterations {
-		if it := &c.Iterations[i]; it.Role == bundle.Timed {
-			it.Contention = &bundle.Contention{Elapsed: 1e9, Cores: 2, Running: 2e7 * (100 - othersPercent), Waiting: new(int64(3e9)), Busy: new(int64(2e9))}
+	return withManifest(t, strings.TrimSuffix(fixture, ".tgap"), func(c *bundle.Capture) {
+		for i := range c.Iterations {
+			if it := &c.Iterations[i]; it.Role == bundle.Timed {
+				it.Contention = &bundle.Contention{Elapsed: 1e9, Cores: 2, Running: 2e7 * (100 - othersPercent), Waiting: new(int64(3e9)), Busy: new(int64(2e9))}
+			}
 		}
-	}
-	traces, err := zip.OpenReader(source)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer traces.Close()
-	var data bytes.Buffer
-	if err := bundle.Write(&data, c, traces); err != nil {
-		t.Fatal(err)
-	}
-	return tt.TempFile(t, fixture, data.Bytes())
+	})
 }
 
 func TestReportsOpenWithABusyMachine(t *testing.T) {
@@ -51,13 +37,16 @@ func TestReportsOpenWithABusyMachine(t *testing.T) {
 
 	const claim = " timings are unreliable: the machine was busy, and the calls waited for a CPU for "
 	for lead, command := range map[string][]string{
-		"The run's" + claim + "60% of the time; stop the other work":          {"analyze", busy},
-		"B's" + claim + "70% of the time; stop the other work":                {"diff", quiet, busyAgain},
-		"Both sides'" + claim + "60% to 70% of the time; stop the other work": {"diff", busy, busyAgain},
+		"The run's" + claim + "60% of the time; stop the other work":           {"analyze", busy},
+		"resnet18-go-again's" + claim + "70% of the time; stop the other work": {"diff", quiet, busyAgain},
+		"Both sides'" + claim + "60% to 70% of the time; stop the other work":  {"diff", busy, busyAgain},
 	} {
 		for _, format := range []string{"text", "markdown"} {
 			got := output(0, append(command, "--format", format)...)
-			if !strings.HasPrefix(strings.TrimLeft(got, "*"), lead) || strings.Count(got, claim) != 1 || strings.Count(got, "busy-machine") != 1 {
+			if title, _, _ := strings.Cut(got, lead); format == "markdown" && strings.HasPrefix(title, "## ") && !strings.Contains(title, ". ") {
+				got = got[len(title):]
+			}
+			if !strings.HasPrefix(got, lead) || strings.Count(got, claim) != 1 || strings.Count(got, "busy-machine") != 1 {
 				t.Errorf("%v as %s does not open with %q, or repeats it:\n%s", command, format, lead, got)
 			}
 		}

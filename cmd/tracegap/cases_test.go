@@ -51,7 +51,7 @@ func runFiles(t *testing.T, command ...string) *caseResult {
 	}
 	oneLine := func(text []byte) string { return strings.Join(strings.Fields(string(text)), " ") }
 	text := output("text")
-	answer, _, _ := bytes.Cut(text, []byte("\n\n"))
+	answer, _, _ := bytes.Cut(bytes.Replace(text, []byte("\n\nIn detail:"), nil, 1), []byte("\n\n"))
 	o := &caseResult{T: t, command: command, answer: oneLine(answer), report: oneLine(text)}
 
 	var result any = &o.run
@@ -200,7 +200,7 @@ func TestCasesOfSteps(t *testing.T) {
 			o.gate(3)
 		},
 		"slow-end": func(o *caseResult) {
-			o.opensWith("B's steps change level")
+			o.opensWith("slow-end.b's steps change level")
 			o.gate(3)
 		},
 		"four-steps": func(o *caseResult) {
@@ -319,7 +319,7 @@ func TestCasesOfCauses(t *testing.T) {
 		"reformat":       func(o *caseResult) { o.finds("changed-ops", "1.50 ms", "600 µs") },
 		"slow-load": func(o *caseResult) {
 			o.judged("unclear")
-			o.contains(o.answer, "set-up took 15.4 s in A and 600 s in B")
+			o.contains(o.answer, "set-up took 15.4 s in slow-load.a and 600 s in slow-load.b")
 		},
 		"copy-bound":    func(o *caseResult) { o.finds("transfer-bound") },
 		"biggest-mover": func(o *caseResult) { o.contains(o.answer, "idle moved by -26.0 ms") },

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,8 +14,30 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the goldens, and the reports that the docs show")
 
-// shown matches a console block: a command, perhaps cut by head or sed, and its output.
-var shown = regexp.MustCompile("(?s)(```console\n\\$ (?:go run ./cmd/)?tracegap ((?:[^\n|\\\\]|\\\\\n)+)(?:\\| (?:head -n |sed -n (\\d+),)(\\d+)p?)?\n).*?```")
+// shown matches a console block: a command, perhaps with a sed script that cuts it, and its output.
+var shown = regexp.MustCompile("(?s)(```console\n\\$ (?:go run ./cmd/)?tracegap ((?:[^\n|\\\\]|\\\\\n)+)(?:\\| sed ([^\n]+))?\n).*?```")
+
+// sedScript matches the two scripts that the docs use: one that prints up to a line that
+// matches, and one that prints from one such line to another.
+var sedScript = regexp.MustCompile(`^'/(.+)/q'$|^-n '/(.+)/,/(.+)/p'$`)
+
+// cut returns what sed prints of text, without a blank line at its end.
+func cut(t *testing.T, text, script string) string {
+	t.Helper()
+	if script == "" {
+		return text
+	}
+	m, lines := sedScript.FindStringSubmatch(script), strings.Split(text, "\n")
+	if m == nil {
+		t.Fatalf("the docs' test cannot run sed %s", script)
+	}
+	from := slices.IndexFunc(lines, regexp.MustCompile(m[2]).MatchString)
+	length := slices.IndexFunc(lines[from+1:], regexp.MustCompile(m[1]+m[3]).MatchString)
+	if from < 0 || length < 0 {
+		t.Fatalf("sed %s finds no such lines in:\n%s", script, text)
+	}
+	return strings.TrimRight(strings.Join(lines[from:from+length+2], "\n"), "\n") + "\n"
+}
 
 // TestDocs runs each command whose report the docs show.
 func TestDocs(t *testing.T) {
@@ -34,14 +56,7 @@ func TestDocs(t *testing.T) {
 			if code := run(t.Context(), strings.Fields(strings.ReplaceAll(m[2], "\\\n", " ")), &out, &errs); code != 0 {
 				t.Errorf("%s: tracegap %s: %s", page, m[2], &errs)
 			}
-			lines := strings.SplitAfter(out.String(), "\n")
-			if n, err := strconv.Atoi(m[4]); err == nil {
-				lines = lines[:min(n, len(lines))]
-			}
-			if first, err := strconv.Atoi(m[3]); err == nil {
-				lines = lines[min(first-1, len(lines)):]
-			}
-			return m[1] + strings.Join(lines, "") + "```"
+			return m[1] + cut(t, out.String(), m[3]) + "```"
 		})
 		if *update {
 			err = os.WriteFile(page, []byte(current), 0o666)

@@ -86,7 +86,7 @@ func TestRanksOfARealJobThatLacksKernels(t *testing.T) {
 
 func TestRanksNameTheLateOneAmong64WithSkewedClocks(t *testing.T) {
 	job := jobIn(t, simulatedJob{ranks: 64, steps: 8, layers: 4, slower: lateBy(1500, 41)}.write(t))
-	wantStraggler(t, job, 41, "compute.kernel", "aten::mm")
+	wantStraggler(t, job, 41, "computing", "aten::mm")
 	for _, r := range job.Ranks {
 		// Each of the four all-reduces has 2 µs of noise at either end.
 		wantMicros(t, fmt.Sprint("the waiting of rank ", r.Rank), r.Waits, 1500-lateBy(1500, 41)(r.Rank, 0), 16)
@@ -102,13 +102,13 @@ func TestRanksNameTheStragglerAndItsCause(t *testing.T) {
 	}{
 		"noisy ranks":           {simulatedJob{jitter: 0.05, slower: lateBy(1500, 5)}, "aten::mm"},
 		"no step markers":       {simulatedJob{unmarked: true, jitter: 0.02, slower: lateBy(3000, 5)}, "aten::mm"},
-		"a slow loader":         {simulatedJob{loading: lateBy(3000, 5)}, "idle.input"},
+		"a slow loader":         {simulatedJob{loading: lateBy(3000, 5)}, "waiting for data"},
 		"work between steps":    {simulatedJob{pause: lateBy(3000, 5)}, "between steps"},
 		"groups that then meet": {simulatedJob{group: 2, lastMeetsAll: true, slower: lateBy(3000, 5)}, "aten::mm"},
 		"groups that never do":  {simulatedJob{group: 2, slower: lateBy(3000, 5)}, "aten::mm"},
 		"late in every third step": {simulatedJob{steps: 24, loading: func(rank, step int) float64 {
 			return lateBy(6000, 5)(rank, step) * float64(step%3/2)
-		}}, "idle.input"},
+		}}, "waiting for data"},
 		"ranks that record different steps": {simulatedJob{jitter: 0.03, slower: lateBy(3000, 5), recorded: func(rank, step int) bool {
 			return step >= rank%3
 		}}, "aten::mm"},
@@ -190,7 +190,7 @@ func TestRanksOfAJobThatStallsNowAndThenLeadWithTheMean(t *testing.T) {
 	stalling := healthy
 	stalling.loading = func(rank, step int) float64 { return lateBy(8000, 1)(rank, step) * float64(step%4/3) }
 	_, stdout, _ := runCommand(t, "", []string{"diff", healthy.write(t), stalling.write(t)})
-	if !strings.Contains(string(stdout), "On average B is slower by 2.0") { // That is 8 ms in every fourth step.
+	if !strings.Contains(string(stdout), "On average 002 is slower by 2.0") { // That is 8 ms in every fourth step.
 		t.Errorf("the report does not give the mean's gap:\n%s", stdout)
 	}
 }

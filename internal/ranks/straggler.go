@@ -15,6 +15,7 @@ import (
 	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/units"
+	"github.com/tracegap/tracegap/internal/wording"
 )
 
 // evidence holds the values that the finding straggler rests on. docs/ranks.md lists its members.
@@ -116,7 +117,7 @@ func (e evidence) cause() string {
 	if e.Row == "" {
 		return "Its trace does not show one place where it loses that time."
 	}
-	where := "in " + e.Row
+	where := "on " + wording.OfRow(e.Row).Activity
 	if e.Row == betweenSteps {
 		where = betweenSteps
 	}

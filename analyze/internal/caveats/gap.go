@@ -7,6 +7,7 @@ import (
 	"github.com/tracegap/tracegap/analyze/internal/stats"
 	"github.com/tracegap/tracegap/analyze/internal/steps"
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/runnerspec"
 	"github.com/tracegap/tracegap/internal/wording"
 )
 
@@ -119,7 +120,7 @@ func HowToNarrow(p gap.Pair) string {
 		return wording.RecordMoreSteps(max(steps.MinForTail, 4*min(len(p.A.Steps), len(p.B.Steps))))
 	}
 	rounds := max(gap.MinForInterval, 4*min(len(p.A.Rounds()), len(p.B.Rounds())))
-	if !p.BothPlanned() || !p.A.Plan.SafeToSuggest() || !p.B.Plan.SafeToSuggest() {
+	if !p.BothPlanned() || !runnerspec.SafeToSuggest(p.A.Plan.Spec, p.A.Plan.Flags) || !runnerspec.SafeToSuggest(p.B.Plan.Spec, nil) {
 		return wording.CompareCommandsAgain(rounds)
 	}
 	return wording.CompareAgain(p.A.Plan.Spec, p.B.Plan.Spec, rounds, p.A.Plan.Flags)

@@ -27,6 +27,14 @@ func (t *Timer) Reading(phases Phases) (total model.Time) {
 	return total
 }
 
+// A Plan says how tracegap made a run, and so how to make it again.
+type Plan struct {
+	Runner string // the runner's name, such as "go"
+	Spec   string // the same with its options, such as "go:threads=1"
+	// Flags are those of the command line that chose the model, input and runtime.
+	Flags []string
+}
+
 // A Series is runs that took turns, and whose rounds therefore pair up.
 type Series struct {
 	ID string

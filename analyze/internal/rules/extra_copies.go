@@ -15,12 +15,13 @@ import (
 const minCopyRatio = 1.2
 
 var extraCopies = Rule{
-	ID:       "extra-copies",
-	Doc:      fmt.Sprintf("The slower side makes over %s more copies than the other, or moves that many more bytes.", percent(minCopyRatio-1)),
-	Evidence: extraCopiesEvidence{},
-	Slowdown: &Slowdown{Part: ledger.OfBucket(model.Memcpy), Against: findExtraCopies},
-	Subject:  allOf(ledger.OfBucket(model.Memcpy)),
-	Refines:  []*Rule{&transferBound},
+	ID:          "extra-copies",
+	Doc:         fmt.Sprintf("The slower side makes over %s more copies than the other, or moves that many more bytes.", percent(minCopyRatio-1)),
+	Evidence:    extraCopiesEvidence{},
+	RestatesRow: true,
+	Slowdown:    &Slowdown{Part: ledger.OfBucket(model.Memcpy), Against: findExtraCopies},
+	Subject:     allOf(ledger.OfBucket(model.Memcpy)),
+	Refines:     []*Rule{&transferBound},
 }
 
 type extraCopiesEvidence struct {

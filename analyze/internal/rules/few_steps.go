@@ -15,9 +15,10 @@ var fewSteps = Rule{
 	ID: "few-steps",
 	Doc: fmt.Sprintf("A diff has no intervals, so only a gap of over %s gets a verdict. A side has fewer than %d steps, or one round "+
 		"with one trace, or [a latency that you gave](#your-own-figures).", percent(gap.MinShareWithoutInterval), gap.MinForInterval),
-	Evidence: fewStepsEvidence{},
-	Unfair:   true,
-	OfGap:    findFewSteps,
+	Evidence:       fewStepsEvidence{},
+	AboutStepCount: true,
+	Unfair:         true,
+	OfGap:          findFewSteps,
 }
 
 type fewStepsEvidence struct {

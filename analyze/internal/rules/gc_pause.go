@@ -12,12 +12,13 @@ import (
 )
 
 var gcPause = Rule{
-	ID:       "gc-pause",
-	Doc:      "The garbage collector pauses the program during its steps.",
-	Evidence: gcPauseEvidence{},
-	Slowdown: &Slowdown{Part: ledger.OfRow(ledger.HostGC), MinShare: 0.05, ExplainsTail: true, InStep: findGCPauses},
-	Subject:  allOf(ledger.OfRow(ledger.HostGC)),
-	Refines:  []*Rule{&periodicStalls},
+	ID:          "gc-pause",
+	Doc:         "The garbage collector pauses the program during its steps.",
+	Evidence:    gcPauseEvidence{},
+	RestatesRow: true,
+	Slowdown:    &Slowdown{Part: ledger.OfRow(ledger.HostGC), MinShare: 0.05, ExplainsTail: true, InStep: findGCPauses},
+	Subject:     allOf(ledger.OfRow(ledger.HostGC)),
+	Refines:     []*Rule{&periodicStalls},
 }
 
 type gcPauseEvidence struct {

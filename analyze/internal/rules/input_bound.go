@@ -11,11 +11,12 @@ import (
 )
 
 var inputBound = Rule{
-	ID:       "input-bound",
-	Doc:      "A step waits for data, with nothing to run.",
-	Evidence: inputBoundEvidence{},
-	Slowdown: &Slowdown{Part: ledger.OfRow(ledger.IdleInput), MinShare: 0.10, InStep: findWaitForData},
-	Subject:  allOf(ledger.OfRow(ledger.IdleInput)),
+	ID:          "input-bound",
+	Doc:         "A step waits for data, with nothing to run.",
+	Evidence:    inputBoundEvidence{},
+	RestatesRow: true,
+	Slowdown:    &Slowdown{Part: ledger.OfRow(ledger.IdleInput), MinShare: 0.10, InStep: findWaitForData},
+	Subject:     allOf(ledger.OfRow(ledger.IdleInput)),
 }
 
 type inputBoundEvidence struct {

@@ -36,7 +36,8 @@ var programCode = Rule{
 		"A diff names those that take longer than their namesakes on the other side, and does so even if the model's noise hides the gap. "+
 		"It is only suspected if the runtime has more threads than cores, since the program's code may then be waiting for a core.",
 		maxFunctionsNamed, percent(minFunctionShare), minFunctionSamples),
-	Evidence: programCodeEvidence{},
+	Evidence:    programCodeEvidence{},
+	RestatesRow: true,
 	Slowdown: &Slowdown{
 		Part: ledger.OwnCode, MinShare: 0.10, ExplainsTail: true, InStep: findProgramCode,
 		Against: findSlowerProgramCode, NeverExcused: true, WithoutVerdict: true,

@@ -26,9 +26,10 @@ var repeatedAllocation = Rule{
 	ID: "repeated-allocation",
 	Doc: fmt.Sprintf("Most steps, and at least %d, allocate or free the GPU's memory or pinned memory while the GPU waits. "+
 		"Calls of under %s on average are taken to be served by a pool.", minAllocatingSteps, units.Time(minDriverAllocation)),
-	Evidence: repeatedAllocationEvidence{},
-	Slowdown: &Slowdown{Part: ledger.OfRow(ledger.HostAlloc), MinShare: 0.05, InStep: findAllocations},
-	Subject:  allOf(ledger.OfRow(ledger.HostAlloc)),
+	Evidence:    repeatedAllocationEvidence{},
+	RestatesRow: true,
+	Slowdown:    &Slowdown{Part: ledger.OfRow(ledger.HostAlloc), MinShare: 0.05, InStep: findAllocations},
+	Subject:     allOf(ledger.OfRow(ledger.HostAlloc)),
 }
 
 type repeatedAllocationEvidence struct {

@@ -59,6 +59,11 @@ type Rule struct {
 	// AboutTimers is set when the rule explains what the programs' own timers
 	// report, rather than the true latency. Its saving may therefore exceed the gap.
 	AboutTimers bool
+	// RestatesRow is set when the rule's Because says no more than which part of the ledger grew. A
+	// headline then words that part with its time.
+	RestatesRow bool
+	// AboutStepCount is set for the rule that there are too few steps, which a headline says by itself.
+	AboutStepCount bool
 	// VoidsResult is set when a finding makes the whole figure meaningless, rather
 	// than a part of it. Such findings come first.
 	VoidsResult bool

@@ -14,9 +14,10 @@ var slowBinding = Rule{
 	ID: "slow-binding",
 	Doc: "The calling language spends time in its own part of the call, before and after the runtime's C entry point. " +
 		"That is known only for a runner whose calls were [stamped](capture.md#the-languages-own-time) there.",
-	Evidence: slowBindingEvidence{},
-	Slowdown: &Slowdown{Part: ledger.OfRow(ledger.HostBinding), MinShare: 0.10, InStep: findSlowBinding},
-	Subject:  allOf(ledger.OfRow(ledger.HostBinding)),
+	Evidence:    slowBindingEvidence{},
+	RestatesRow: true,
+	Slowdown:    &Slowdown{Part: ledger.OfRow(ledger.HostBinding), MinShare: 0.10, InStep: findSlowBinding},
+	Subject:     allOf(ledger.OfRow(ledger.HostBinding)),
 }
 
 type slowBindingEvidence struct {

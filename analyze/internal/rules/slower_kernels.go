@@ -25,9 +25,10 @@ var slowerKernels = Rule{
 	Doc: "Ops that both sides run equally often, on the same kind of device, take longer to compute on the slower side. Across " +
 		"runtimes, which fuse ops differently, it is the ops as a whole that do. It is suspected when a trace times whole nodes or engines. " +
 		"Kernels that only overlap less do not count, nor does a loss that rounding to whole microseconds or kernels lost on the faster side could account for.",
-	Evidence: slowerKernelsEvidence{},
-	Slowdown: &Slowdown{Part: ledger.OfBucket(model.Compute), Against: findSlowerKernels},
-	Subject:  namedOps,
+	Evidence:    slowerKernelsEvidence{},
+	RestatesRow: true,
+	Slowdown:    &Slowdown{Part: ledger.OfBucket(model.Compute), Against: findSlowerKernels},
+	Subject:     namedOps,
 }
 
 type slowerKernelsEvidence struct {

@@ -14,9 +14,10 @@ var tensorConversion = Rule{
 	ID: "tensor-conversion",
 	Doc: "The caller spends time building, reading and freeing tensors. In a [recording](record.md) that time is an estimate, " +
 		"and the finding is suspected if the inputs are allocated before the previous call has ended.",
-	Evidence: tensorConversionEvidence{},
-	Slowdown: &Slowdown{Part: ledger.TensorHandling, MinShare: 0.10, InStep: findTensorConversion},
-	Subject:  allOf(ledger.TensorHandling),
+	Evidence:    tensorConversionEvidence{},
+	RestatesRow: true,
+	Slowdown:    &Slowdown{Part: ledger.TensorHandling, MinShare: 0.10, InStep: findTensorConversion},
+	Subject:     allOf(ledger.TensorHandling),
 }
 
 type tensorConversionEvidence struct {

@@ -19,7 +19,7 @@ import (
 
 // runAnswer says what one run's step comes to.
 func runAnswer(a *analyze.Analysis) []string {
-	return slices.Concat([]string{runHeadline(a)}, aboutSteps(a), runLines(a))
+	return besides(runHeadline(a), aboutSteps(a), runLines(a))
 }
 
 // maxTracingShare is how much of a step tracing may add, before the split of its host time means little.
@@ -51,7 +51,7 @@ func stepSummary(a *analyze.Analysis) []string {
 	case overWall:
 		return []string{length + ", and its largest part is computing.", fmt.Sprintf("Tracing added %s, so the exact share is unknown.", units.Time(added))}
 	}
-	return []string{fmt.Sprintf("%s, and its largest part is %s (%s).", length, wordsFor(largestDetail(&a.Step, largest)).activity, share)}
+	return []string{fmt.Sprintf("%s, and its largest part is %s (%s).", length, wording.OfRow(largestDetail(&a.Step, largest)).Activity, share)}
 }
 
 // largestDetail returns the detail that is all but a rounding error of a bucket, or else the bucket.
@@ -85,7 +85,7 @@ func gapAnswer(g *analyze.Gap) []string {
 		}
 		return strings.ToUpper(scope[:1]) + scope[1:] + continued
 	}
-	return slices.Concat([]string{gapHeadline(g)}, gapLead(g), overAllKinds(g), illusion, known, trueGap(g, open), aside, aboutStepsOfGap(g))
+	return besides(gapHeadline(g), gapLead(g), overAllKinds(g), illusion, known, trueGap(g, open), aside, aboutStepsOfGap(g))
 }
 
 // trueGap gives the verdict, and the bucket and the finding behind it. open

@@ -25,7 +25,7 @@ func TestAnswerOfAGapWithKindsOfStep(t *testing.T) {
 		return tt.Analyze(t, tt.Sequence(tt.GPU, tt.Repeat(5, step("gemm", 4000), step("gemv", decode))...), analyze.Options{})
 	}
 	answer := view.New(analyze.Diff(run(400), run(500))).Gaps[0].Answer
-	tt.Equal(t, "verdict", answer[0], "In steps of the kind “with gemv”, B is 100 µs slower than A (+25%), and the cause is compute (+100 µs).")
+	tt.Equal(t, "verdict", answer[1], "In steps of the kind “with gemv”, B is 100 µs slower than A (+25%), and the cause is compute (+100 µs).")
 	tt.Equal(t, "the rest", answer[len(answer)-2:], []string{
 		"Besides, steps of the kind “with gemm” go from 4.00 ms to 4.00 ms, which is no clear difference.",
 		"In total, the steps take 22.0 ms in A and 22.5 ms in B.",
@@ -36,7 +36,7 @@ func TestAnswerMentionsAMeanThatOneStallMoved(t *testing.T) {
 	flat := tt.Repeat(40, 100.0)
 	stalled := slices.Clone(flat)
 	stalled[20] = 4100
-	answer := strings.Join(view.New(analyze.Diff(ofKernels(t, flat...), ofKernels(t, stalled...))).Gaps[0].Answer, " ")
+	answer := strings.Join(view.New(analyze.Diff(ofKernels(t, flat...), ofKernels(t, stalled...))).Gaps[0].Answer[1:], " ")
 	if !strings.HasPrefix(answer, "Typical steps show no clear difference") || !strings.Contains(answer, "The mean moved by +100 µs (+100%)") {
 		t.Errorf("got %s", answer)
 	}

@@ -26,7 +26,7 @@ func stamped(t *testing.T, runner string, binding float64, inside ...float64) *a
 func TestAnswerLeadsWithWhatIsKnown(t *testing.T) {
 	python := stamped(t, "python", 700, 50_000, 51_000, 50_000, 51_000)
 	answer := func(b *analyze.Analysis) string {
-		return strings.Join(view.New(analyze.Diff(python, b)).Gaps[0].Answer, " ")
+		return strings.Join(view.New(analyze.Diff(python, b)).Gaps[0].Answer[1:], " ")
 	}
 
 	// The rounds' gaps inside are ±1 ms, so the half-width is t(3) × 1.155 ms / √4.

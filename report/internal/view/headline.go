@@ -1,12 +1,17 @@
 package view
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tracegap/tracegap/analyze"
+	"github.com/tracegap/tracegap/internal/drilldown"
+	"github.com/tracegap/tracegap/internal/units"
 )
 
 // A headline is the answer for someone who reads nothing else and has not read the manual. It
@@ -88,9 +93,56 @@ func advice(try string) part {
 	return part{sentences(try, 2), sentences(try, 1), brief, laterClause.ReplaceAllString(brief, ".")}
 }
 
+// faultOfRecording returns the first finding that says what is wrong with a recording, but explains
+// no time. One about too few steps does not count, since a headline says that by itself.
+func faultOfRecording(result drilldown.Result, findings []analyze.Finding) (analyze.Finding, bool) {
+	for i, f := range newFindings(result, findings) {
+		if public := findings[i]; public.Unfair && public.Because == "" && !f.details().AboutStepCount {
+			return public, true
+		}
+	}
+	return analyze.Finding{}, false
+}
+
+// muchUnresolved is the share of a step from which a headline explains its unresolved time.
+const muchUnresolved = 0.2
+
+const waitBeforeTracing = "Wait for the GPU before the profiler starts, and record again."
+
+// unresolvedInRun says why much of a step is unresolved, and what to record next. Both are empty if little is.
+func unresolvedInRun(a *analyze.Analysis) (why, next string) {
+	if float64(a.Step.Unresolved) < muchUnresolved*float64(a.Step.Wall) && recorded(a, compute) {
+		return "", ""
+	}
+	reasons, time := unresolvedReasons(a, "it"), units.Time(a.Step.Unresolved)
+	fault, hasFault := faultOfRecording(a, a.Findings)
+	switch {
+	case 2*a.Step.EarlierWork > a.Step.Unresolved && len(reasons) > 0:
+		return reasons[0], waitBeforeTracing
+	case hasFault && len(reasons) > 0:
+		return reasons[len(reasons)-1], fault.Try
+	case hasFault:
+		return sentences(fault.Cause, 1), fault.Try
+	case blindToKernels(a):
+		return fmt.Sprintf("For %s of it the GPU may be at work, since this profile cannot see kernels.", time), "Record with Nsight Systems, which can."
+	}
+	return fmt.Sprintf("For %s of it the trace has no event that says what went on.", time), "Record with a tracer that covers the whole step, such as Nsight Systems."
+}
+
+// besides returns the headline, and then the details that it does not hold already, be it as a
+// sentence or as a clause about "its" code.
+func besides(headline string, details ...[]string) []string {
+	isHeld := func(sentence string) bool {
+		_, ofCode, isOfCode := strings.Cut(sentence, "'s own code ")
+		return strings.Contains(headline, sentence) || isOfCode && strings.Contains(headline, "own code "+strings.TrimSuffix(ofCode, "."))
+	}
+	return append([]string{headline}, slices.DeleteFunc(slices.Concat(details...), isHeld)...)
+}
+
 // runHeadline says what one run's step comes to, what holds it back, and what to do.
 func runHeadline(a *analyze.Analysis) string {
 	var cause, try part
+	var explained time.Duration
 	for i, f := range newFindings(a, a.Findings) {
 		if brief := f.details().Brief; brief != "" {
 			cause, try = part{"The program's " + brief + "."}, advice(f.Try)
@@ -98,11 +150,12 @@ func runHeadline(a *analyze.Analysis) string {
 			cause, try = part{sentence}, advice(f.Try)
 		}
 		if cause != nil {
+			explained = *cmp.Or(a.Findings[i].Saves, &a.Step.Wall)
 			break
 		}
 	}
-	if try == nil && len(a.Findings) > 0 && !recorded(a, compute) {
-		try = advice(a.Findings[0].Try)
+	if why, next := unresolvedInRun(a); why != "" && (cause == nil || 2*explained < a.Step.Unresolved) {
+		cause, try = part{why}, advice(next)
 	}
 	const tryAt = 3
 	return fit([]part{runLead(a), {strings.Join(stepSummary(a), " ")}, append(cause, ""), append(try, "")}, tryAt, tryAt, tryAt, tryAt, tryAt-1)

@@ -150,9 +150,9 @@ func (c claim) explain() (statement, try part) {
 	found, isFound := c.cause()
 	switch {
 	case isFound && found.brief != "":
-		return with(", " + probably(found.Finding) + "because its " + found.brief), advice(found.try)
+		return with(", " + probably(found.Finding) + "because its " + found.brief), advice(found.Try)
 	case isFound && (c.ledger == nil || *c.judged.Cause == unresolved || !c.judged.CauseClear && c.Intervals != nil):
-		return with(", " + probably(found.Finding) + "because " + found.because), advice(found.try)
+		return with(", " + probably(found.Finding) + "because " + found.because), advice(found.Try)
 	case !isFound && slices.ContainsFunc(c.Findings, func(f analyze.Finding) bool { return saysUnlike(f) && !f.Suspected }):
 		return with(), nil // That they are unlike is the cause.
 	case c.ledger == nil:
@@ -164,8 +164,8 @@ func (c claim) explain() (statement, try part) {
 	}
 
 	row := c.leadingRow()
-	words, moved := wordsFor(row), c.sign*value(c.ledger, row)
-	because := "it " + fmt.Sprintf(words.longer, units.Time(moved))
+	words, moved := wording.OfRow(row), c.sign*value(c.ledger, row)
+	because := "it " + fmt.Sprintf(words.Longer, units.Time(moved))
 	if !c.judged.CauseClear && c.Intervals != nil {
 		return with("; the cause is not settled, but " + because), advice(cmp.Or(c.whatToRecordIfUnresolved(), c.howToNarrow()))
 	}
@@ -173,16 +173,16 @@ func (c claim) explain() (statement, try part) {
 	if over := moved - c.size; float64(over) > minRest*float64(c.size) {
 		rest = "; other work got " + units.Time(over) + " shorter"
 	}
-	if try = advice(words.try); isFound {
-		try = advice(found.try)
+	if try = advice(words.Try); isFound {
+		try = advice(found.Try)
 	}
 	switch {
-	case isFound && found.ID != words.restatedBy:
+	case isFound && !found.restatesRow:
 		because = ", " + probably(found.Finding) + "because " + found.because
 		if rest == "" {
 			return with(because), try
 		}
-		return with(fmt.Sprintf("%s (%s more goes to %s%s)", because, units.Time(moved), words.activity, rest), because), try
+		return with(fmt.Sprintf("%s (%s more goes to %s%s)", because, units.Time(moved), words.Activity, rest), because), try
 	case 2*moved < c.size:
 		because = ", in part because " + because
 	default:
@@ -212,10 +212,8 @@ func (c claim) leadingRow() string {
 	if cause == host && c.judged.CauseClear && c.ledger == &c.Step && intervalOf(c.Gap, host) != nil && !intervalOf(c.Gap, host).ExcludesZero() {
 		return caller
 	}
-	if detail := mostly(c.ledger, cause); detail != "" {
-		if _, hasWords := wordsOfRow[detail]; hasWords {
-			return detail
-		}
+	if detail := mostly(c.ledger, cause); wording.HasOwnWords(detail) {
+		return detail
 	}
 	return cause
 }
@@ -236,7 +234,8 @@ func (c claim) leadingOp(row string, moved time.Duration) string {
 // A foundCause is a finding that accounts for a claim.
 type foundCause struct {
 	analyze.Finding
-	because, brief, try string
+	because, brief string
+	restatesRow    bool
 }
 
 // minExplained is the share of a gap that a finding must be able to save, to be given as its cause.
@@ -250,7 +249,7 @@ func (c claim) cause() (foundCause, bool) {
 		switch {
 		case public.Because == "", public.AboutTimers(), public.Saves == nil, public.Side != nil && *public.Side != slower:
 		case float64(*public.Saves) >= minExplained*float64(c.size):
-			found := foundCause{Finding: public, because: public.Because, brief: f.details().Brief, try: public.Try}
+			found := foundCause{Finding: public, because: public.Because, brief: f.details().Brief, restatesRow: f.details().RestatesRow}
 			if public.Side != nil {
 				found.because = "its " + found.because
 			}
@@ -274,22 +273,19 @@ func (c claim) whyUnresolved() string {
 	return "that time lies outside what the traces cover"
 }
 
-// fewSteps is the finding that a claim already allows for, by its lack of an interval.
-const fewSteps = "few-steps"
-
 // narrowEnough is the share of a step within which two sides are the same for any practical purpose.
 const narrowEnough = 0.01
 
 // whatToRecord says how to get traces that show the cause of an unresolved gap.
 func (c claim) whatToRecord() string {
-	if i := slices.IndexFunc(c.Findings, func(f analyze.Finding) bool { return f.Unfair && !f.AboutTimers() && f.ID != fewSteps }); i >= 0 {
-		return c.Findings[i].Try
+	if f, ok := faultOfRecording(c.Gap, c.Findings); ok {
+		return f.Try
 	}
 	switch {
 	case blindToKernels(c.A) || blindToKernels(c.B):
 		return "Record both with Nsight Systems."
 	case 2*c.ledger.EarlierWork.Abs() > c.ledger.Unresolved.Abs():
-		return "Wait for the GPU before the profiler starts, and record again."
+		return waitBeforeTracing
 	case c.A.Rounds != nil && c.B.Rounds != nil:
 		return "Capture both again in one tracegap compare, on a quiet machine."
 	}
@@ -343,12 +339,12 @@ func (c claim) explainUnclear() (statement, try part) {
 
 	slower, faster := slowerFirst(c.Gap, c.sign)
 	try = advice(c.howToNarrow())
-	if hasInterval && len(c.Findings) == 0 && float64(reach(&interval)) < narrowEnough*float64(c.base) {
+	if hasInterval && len(c.Findings) == 0 && !meanMovedFar(c.Gap) && float64(reach(&interval)) < narrowEnough*float64(c.base) {
 		try = advice("So there is nothing to mend in the steps.")
 	}
-	if i := slices.IndexFunc(c.Findings, func(f analyze.Finding) bool { return f.Unfair && !f.Suspected && f.Because == "" && f.ID != fewSteps }); i >= 0 {
-		try = advice(c.Findings[i].Try)[1:]
-		try = append(part{sentences(c.Findings[i].Cause, 1) + " " + try[0]}, try...)
+	if f, ok := faultOfRecording(c.Gap, c.Findings); ok && !f.Suspected {
+		try = advice(f.Try)[1:]
+		try = append(part{sentences(f.Cause, 1) + " " + try[0]}, try...)
 	}
 	if !hasInterval {
 		measured := fmt.Sprintf("%s measured %s slower than %s (%s), but there are too few steps to tell that from noise.", slower, units.Time(c.size), faster, c.relative())
@@ -370,7 +366,8 @@ func (c claim) explainUnclear() (statement, try part) {
 	for _, bucket := range buckets() {
 		if interval, moved := intervalOf(c.Gap, bucket), value(&c.Step, bucket); interval != nil && interval.ExcludesZero() && float64(moved.Abs()) > minSureShare*float64(c.base) {
 			slower, _ = slowerFirst(c.Gap, moved)
-			return part{fmt.Sprintf("%s But %s surely %s.", same, slower, fmt.Sprintf(wordsFor(bucket).longer, units.Time(moved.Abs()))), same}, try
+			words := wording.OfRow(bucket)
+			return part{fmt.Sprintf("%s But %s surely %s.", same, slower, fmt.Sprintf(words.Longer, units.Time(moved.Abs()))), same}, advice(c.howToNarrow())
 		}
 	}
 	return part{same}, try
@@ -386,11 +383,11 @@ func (c claim) explainCallers(within string) (statement, try part) {
 	largest := slices.MaxFunc(callerParts[:len(callerParts)-1], func(x, y callerPart) int {
 		return cmp.Compare(c.sign*value(&c.Step, x.row), c.sign*value(&c.Step, y.row))
 	})
-	words := wordsFor(largest.row)
-	try = advice(words.try)
+	words := wording.OfRow(largest.row)
+	try = advice(words.Try)
 	if found, ok := c.cause(); ok {
-		try = advice(found.try)
+		try = advice(found.Try)
 	}
-	around := fmt.Sprintf("%s spends %s longer than %s around each call, chiefly in %s.", slower, units.Time(c.size), faster, words.activity)
+	around := fmt.Sprintf("%s spends %s longer than %s around each call, chiefly in %s.", slower, units.Time(c.size), faster, words.Activity)
 	return part{fmt.Sprintf("%s The whole calls show no clear difference, and are within %s.", around, within), around}, try
 }

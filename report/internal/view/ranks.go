@@ -84,10 +84,11 @@ func jobGapExperiment(g *ranks.Gap) *Experiment {
 	e := &Experiment{
 		Title:    "The ranks of " + g.B.Name + " against " + g.A.Name,
 		Warnings: wording.OfGap(slices.Concat(g.Warnings, g.OfRank.Warnings), g.A.Warnings, g.B.Warnings),
-		Answer:   jobGapVerdict(g),
 		runs:     []*analyze.Analysis{g.OfRank.A, g.OfRank.B},
 	}
 	nameA, nameB := jobNames(g)
+	verdict := jobGapVerdict(g)
+	e.Answer = slices.Clone(verdict[:1])
 	var jobs Block
 	for i, job := range []*ranks.Job{g.A, g.B} {
 		side, answer := SeriesLetter(i), jobAnswer(job)
@@ -100,6 +101,7 @@ func jobGapExperiment(g *ranks.Gap) *Experiment {
 		}
 		jobs.label(side, text)
 	}
+	e.Answer = append(e.Answer, verdict[1:]...)
 
 	shown := extremeRanks(g.Ranks, func(r ranks.RankGap) time.Duration { return *cmp.Or(r.Waits, new(time.Duration)) }, func(r ranks.RankGap) bool { return r.Rank == g.Rank })
 	scale := units.ScaleFor(slices.Max(lists.Map(g.Ranks, func(r ranks.RankGap) time.Duration { return max(r.A, r.B) })))

@@ -92,7 +92,7 @@ func (s sweep) describeKnee(k analyze.Knee) string {
 	if !k.Clear {
 		return strings.Replace(text, " has its knee ", " may have its knee ", 1) + ", but that difference could be noise. More --rounds would tell."
 	}
-	return fmt.Sprintf("%s, and what grows most is %s (%s).", text, wordsFor(k.Grows).activity, units.SignedTime(k.Growth))
+	return fmt.Sprintf("%s, and what grows most is %s (%s).", text, wording.OfRow(k.Grows).Activity, units.SignedTime(k.Growth))
 }
 
 // minBucketShare is the share of some step from which a bucket gets a column.

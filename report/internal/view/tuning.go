@@ -67,7 +67,7 @@ func tuningAnswer(r *tuning.Result) []string {
 			settingsText(best.Settings), units.Time(*best.Saves), 100*best.Share, units.Time(r.Wall), baseline))
 		answer.Add(true, fmt.Sprintf("That is from %s, in which %s.", units.Count(best.Rounds, "fresh round"), describeSaving(best)))
 		if best.Cause != nil {
-			answer.Add(true, fmt.Sprintf("The saving is mostly in %s.", wordsFor(*best.Cause).activity))
+			answer.Add(true, fmt.Sprintf("The saving is mostly in %s.", wording.OfRow(*best.Cause).Activity))
 		}
 		answer.Add(best.OutputsMatch != nil, "The outputs match.")
 		answer.Add(best.OutputsMatch == nil, "The outputs could not be checked, so check them yourself.")

@@ -64,9 +64,9 @@ func TestUnrecordedRowHasNoFigureAndNoInterval(t *testing.T) {
 func TestAnswerComesInSentences(t *testing.T) {
 	a, b := steady(t, tt.GPU, 100), steady(t, tt.GPU, 600)
 	a.Name, a.Rounds, b.Name, b.Rounds = "v1. old", new(1), "v2. new", new(1)
-	tt.Equal(t, "answer", view.New(analyze.Diff(a, b)).Gaps[0].Answer, []string{
-		"v2. new is 500 µs slower than v1. old (+24%), and the cause is idle (+500 µs, mostly idle.input).",
-		"Up to 500 µs of the gap is because v2. new's steps wait for data.",
+	tt.Equal(t, "answer", view.New(analyze.Diff(a, b)).Gaps[0].Answer[1:], []string{
+		`"v2. new" is 500 µs slower than "v1. old" (+24%), and the cause is idle (+500 µs, mostly idle.input).`,
+		`Up to 500 µs of the gap is because "v2. new"'s steps wait for data.`,
 	})
 }
 
@@ -101,7 +101,7 @@ func TestDecodedResultHasTheSameViewButNoSpans(t *testing.T) {
 		t.Fatal(err)
 	}
 	live, stored := view.New(g).Gaps[0], view.New(decoded).Gaps[0]
-	tt.Equal(t, "answer", stored.Answer, live.Answer)
+	tt.Equal(t, "details of the answer", stored.Answer[1:], live.Answer[1:])
 	tt.Equal(t, "ledger", stored.Ledger, live.Ledger)
 	tt.Equal(t, "has spans", []bool{live.Runs[0].Drilldown() != nil, stored.Runs[0].Drilldown() != nil}, []bool{true, false})
 	tt.Equal(t, "has a subject", []bool{live.Findings[0].Subject(1) != nil, stored.Findings[0].Subject(1) != nil}, []bool{true, false})
