@@ -91,7 +91,7 @@ var (
 	proseWord     = regexp.MustCompile("`tracegap [a-z -]+`|[^ ]+")
 	quotedCommand = regexp.MustCompile("^`(tracegap [a-z -]+)`$")
 	// wordParts sets a sentence's punctuation apart from the word.
-	wordParts = regexp.MustCompile(`^(\(?)(.*?)((?:\)?[.,;:]?))$`)
+	wordParts = regexp.MustCompile(`^([("]?)(.*?)((?:[)"]?[.,;:]?))$`)
 	harmless  = regexp.MustCompile(`^[\pL\pN.,;()'"/%±×=+?-]*$`)
 	// autolinked matches the references that harmless characters can spell: a site,
 	// an issue and a commit. A flag reads better as code too.
