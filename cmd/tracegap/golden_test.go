@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -160,8 +161,11 @@ func runCommand(t *testing.T, binary string, args []string) (code int, stdout, s
 		}
 		code = cmd.ProcessState.ExitCode()
 	}
-	return code, out.Bytes(), errs.Bytes()
+	return code, madeBy.ReplaceAll(out.Bytes(), []byte("Made by tracegap VERSION, with:")), errs.Bytes()
 }
+
+// madeBy matches the line of a Markdown report that depends on the build.
+var madeBy = regexp.MustCompile(`(?m)^Made by tracegap .+, with:$`)
 
 // maxOpsBytes is the length of the longest list of ops that a golden file spells
 // out. It is room for the few ops of a trace written by hand, whereas those of
