@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tracegap/tracegap/capture/internal/clib"
 	"github.com/tracegap/tracegap/capture/internal/install"
 	"github.com/tracegap/tracegap/capture/internal/machine"
 	"github.com/tracegap/tracegap/internal/runnerspec"
@@ -43,11 +44,6 @@ func Doctor(ctx context.Context, rt Runtimes) ([]Check, error) {
 		checks = append(checks, c)
 	}
 
-	argv, err := env.Compiler(ctx)
-	compiler := Check{"compiler", true, strings.Join(argv, " ")}
-	if err != nil {
-		compiler = Check{"compiler", false, err.Error()}
-	}
 	gpu := Check{"gpu", false, "nvidia-smi finds no GPU, so runs use the CPU"}
 	if env.GPUsHidden {
 		gpu.Detail = "CUDA_VISIBLE_DEVICES hides every GPU, so runs use the CPU"
@@ -59,7 +55,19 @@ func Doctor(ctx context.Context, rt Runtimes) ([]Check, error) {
 	if free, ok := machine.FreeBytes(env.Cache); ok {
 		cache.Detail += ", " + units.Bytes(free) + " free"
 	}
-	return append(checks, compiler, gpu, cache), nil
+	return append(checks, checkCompiler(ctx, env), gpu, cache), nil
+}
+
+// checkCompiler says where the C libraries, such as the recorder's, come from.
+func checkCompiler(ctx context.Context, env *install.Env) Check {
+	if clib.Prebuilt() {
+		return Check{"compiler", true, "not needed: this release carries its C libraries, built for glibc " + clib.OldestGlibc + " and later"}
+	}
+	argv, err := env.Compiler(ctx)
+	if err != nil {
+		return Check{"compiler", false, err.Error()}
+	}
+	return Check{"compiler", true, strings.Join(argv, " ")}
 }
 
 // diagnose returns what k would run on, or why it cannot run.

@@ -2,13 +2,13 @@
 // Run it from the top of a clone, with `make dist`. It takes targets such as
 // linux/amd64, and by default builds all.
 //
-// The archives depend only on the commit and the version of Go.
+// The archives depend only on the commit and the version of Go. Those for Linux carry
+// the C libraries, so building one fetches zig into tracegap's cache folder.
 package main
 
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -99,7 +99,7 @@ func (r release) archive(target string) (name string, data []byte, err error) {
 	// Fix these settings, so that the caller's environment cannot change the build
 	// or make it need a newer processor.
 	env := []string{"GOOS=" + system, "GOARCH=" + arch, "CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOAMD64=v1", "GOARM64=v8.0"}
-	program, err := r.compile(env, system == "linux")
+	program, err := r.compile(env, system, arch)
 	if err != nil {
 		return "", nil, err
 	}
@@ -114,34 +114,4 @@ func (r release) archive(target string) (name string, data []byte, err error) {
 	}
 	data, err = tarArchive(name, append(files, file{"tracegap", 0o755, program}), r.date)
 	return name + ".tar.gz", data, err
-}
-
-// compile builds tracegap and returns the executable. A static one cannot load
-// TensorFlow, so the go runner is built first, linked dynamically, and embedded
-// in it.
-func (r release) compile(env []string, static bool) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "tracegap-dist-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	build := func(args ...string) error {
-		common := append([]string{"build", "-buildvcs=false", "-ldflags=-s -w -X main.version=" + r.version}, r.flags...)
-		_, err := r.run(env, "go", append(common, args...)...)
-		return err
-	}
-	program, runner, overlay := filepath.Join(dir, "tracegap"), filepath.Join(dir, "runner"), filepath.Join(dir, "overlay.json")
-	args := []string{"-o", program}
-	if static {
-		const runnerPackage = "./capture/internal/gorunner"
-		replace, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(r.root, runnerPackage, "program"): runner}})
-		if err := cmp.Or(err, os.WriteFile(overlay, replace, 0o600), build("-o", runner, runnerPackage)); err != nil {
-			return nil, err
-		}
-		args = append(args, "-tags=static", "-overlay="+overlay)
-	}
-	if err := build(append(args, "./cmd/tracegap")...); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(program)
 }

@@ -7,31 +7,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/tracegap/tracegap/capture/internal/child"
-	"github.com/tracegap/tracegap/capture/internal/progress"
+	"github.com/tracegap/tracegap/capture/internal/clib"
 	"github.com/tracegap/tracegap/internal/plain"
 )
 
-const (
-	zigVersion = "0.17.1"
-
-	// zigScript makes zig behave as a cc that writes only into its own folder. It
-	// takes zig's name for the processor. Libraries that are built for glibc 2.17
-	// load wherever the runtimes do.
-	zigScript = `#!/bin/sh
-export ZIG_GLOBAL_CACHE_DIR="${0%%/*}/cache" ZIG_LOCAL_CACHE_DIR="${0%%/*}/cache"
-exec "${0%%/*}/packages/ziglang/zig" cc -target %s-linux-gnu.2.17 "$@"
-`
-
-	// trialSource compiles and links only if the C library's development files are there.
-	trialSource = "#include <pthread.h>\n#include <stdio.h>\nint trial(void) { return puts(\"\"); }\n"
-)
-
-// zigProcessors gives zig's name for the processor of each platform on which it is used.
-var zigProcessors = map[string]string{"linux/amd64": "x86_64", "linux/arm64": "aarch64"}
+// trialSource compiles and links only if the C library's development files are there.
+const trialSource = "#include <pthread.h>\n#include <stdio.h>\nint trial(void) { return puts(\"\"); }\n"
 
 // Compiler returns the command line of a C compiler that works: an absolute path,
 // and any arguments that $CC has. If $CC is set, no other compiler is considered.
@@ -68,9 +52,10 @@ func (e *Env) Compiler(ctx context.Context) ([]string, error) {
 }
 
 // CompilerComponent returns the component that gives this machine a C compiler. It
-// is nil if the machine has one, if $CC is set, or if there is none for this platform.
+// is nil if the machine has one or needs none, if $CC is set, or if there is none for
+// this platform.
 func (e *Env) CompilerComponent(ctx context.Context) *Component {
-	if len(ownCompiler()) > 0 {
+	if clib.Prebuilt() || len(ownCompiler()) > 0 {
 		return nil
 	}
 	if _, err := e.Compiler(ctx); err == nil {
@@ -113,37 +98,4 @@ func compileTrial(ctx context.Context, argv []string, dir string) error {
 	cmd := child.Command(ctx, argv[0], argv[1:]...)
 	cmd.Args, cmd.Dir = append(cmd.Args, "-O2", "-shared", "-fPIC", "-pthread", "-o", "trial.so", "trial.c"), dir
 	return child.Run(cmd, nil)
-}
-
-// zig returns the component for `zig cc`, or nil on a platform that has no use for it.
-// Zig's makers publish it on PyPI, and it brings the C library's headers with it.
-func (e *Env) zig() *Component {
-	processor := zigProcessors[runtime.GOOS+"/"+runtime.GOARCH]
-	if processor == "" {
-		return nil
-	}
-	c := &Component{
-		Title: "the C compiler zig " + zigVersion, Dir: filepath.Join(e.Cache, "zig-"+zigVersion),
-		Download: 100 * megabyte, Disk: 600 * megabyte, provides: "cc",
-	}
-	c.check = func(ctx context.Context) error {
-		_, err := toolPython(ctx)
-		return err
-	}
-	c.install = func(ctx context.Context, scratch string, task *progress.Task) error {
-		python, err := toolVenv(ctx, scratch, task)
-		if err != nil {
-			return err
-		}
-		if err := pipInstall(ctx, python, scratch, task, "--no-compile", "--target", filepath.Join(c.Dir, "packages"), "ziglang=="+zigVersion); err != nil {
-			return err
-		}
-		if err := os.WriteFile(c.Path(), fmt.Appendf(nil, zigScript, processor), 0o777); err != nil {
-			return err
-		}
-		// The first build takes some seconds, in which zig compiles its support libraries.
-		task.Stage("trying the compiler")
-		return compileTrial(ctx, []string{c.Path()}, scratch)
-	}
-	return c
 }
