@@ -66,18 +66,23 @@ func DefaultRunners(ctx context.Context, rt Runtimes) ([]Runner, error) {
 // TensorFlow for the model alone.
 //
 // It downloads only if rt.Install is set. On Linux it then also fetches a C
-// compiler if the machine has none, even if no runner is given. It is safe to
-// interrupt, and to run in two processes at once.
+// compiler if the machine has none and this build of tracegap needs one, even if no
+// runner is given. It is safe to interrupt, and to run in two processes at once.
 func Setup(ctx context.Context, rt Runtimes, runners ...Runner) error {
 	env, err := rt.env(ctx)
 	if err != nil {
 		return err
 	}
 	_, err = env.Python(ctx)
-	hasTensorFlow := err == nil || slices.ContainsFunc(runners, func(r Runner) bool { return r.kind.usesTensorFlow() })
-	return ensureInstalled(ctx, env, rt.Install, runners, func() (missing []*install.Component, err error) {
+	hasTensorFlow := err == nil || slices.ContainsFunc(runners, usesTensorFlow)
+	return setUp(ctx, env, rt.Install, runners, hasTensorFlow)
+}
+
+// setUp installs what the runners need and, if withModel is set, the default model in their formats.
+func setUp(ctx context.Context, env *install.Env, mayDownload bool, runners []Runner, withModel bool) error {
+	return ensureInstalled(ctx, env, mayDownload, runners, func() (missing []*install.Component, err error) {
 		for _, r := range runners {
-			if hasTensorFlow {
+			if withModel {
 				_, needs, err := r.kind.open(ctx, env, modelChoice{model: runnerspec.Models[0]})
 				if missing = append(missing, needs...); err != nil {
 					return nil, err

@@ -37,6 +37,19 @@ type Component struct {
 	check func(ctx context.Context) error
 	// install fills Dir. It may keep temporary files in scratch.
 	install func(ctx context.Context, scratch string, task *progress.Task) error
+
+	// The other fields serve kits, and only a component that downloads something has them.
+
+	// requirements names what it downloads, with the versions, as a kit's manifest does.
+	requirements []string
+	// pythons lists the versions of Python that it has wheels for, the newest first. It is nil if any will do.
+	pythons []string
+	// extends is the virtual environment whose Python imports it, or nil.
+	extends *Component
+	// checkDownload reports a tool that the maker of a kit lacks. It may be nil.
+	checkDownload func() error
+	// download puts into a kit what install takes from one.
+	download func(context.Context, *KitMaker) error
 }
 
 // Path returns the path of what c provides, such as an interpreter, a folder of

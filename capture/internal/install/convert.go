@@ -29,11 +29,12 @@ func (e *Env) Converter() *Component {
 		Title: "tf2onnx " + converterVersion, Dir: filepath.Join(e.Cache, name),
 		Download: 20 * megabyte, Disk: 200 * megabyte, provides: "packages", setupName: ONNXRuntime.setupName,
 	}
+	// TensorFlow's environment already has the dependencies of these two packages.
+	c.requirements, c.extends = []string{"tf2onnx==" + converterVersion, "onnx==1.17.0"}, e.TensorFlow()
+	args := append([]string{"--no-deps"}, c.requirements...)
+	c.download = wheelsOf(args...)
 	c.install = func(ctx context.Context, scratch string, task *progress.Task) error {
-		// TensorFlow's environment already has the dependencies of these two
-		// packages.
-		return pipInstall(ctx, e.python(TensorFlow), scratch, task,
-			"--no-deps", "--target", c.Path(), "tf2onnx=="+converterVersion, "onnx==1.17.0")
+		return e.pipInstall(ctx, e.python(TensorFlow), scratch, task, append([]string{"--target", c.Path()}, args...)...)
 	}
 	return c
 }

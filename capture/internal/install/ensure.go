@@ -21,7 +21,7 @@ import (
 // Ensure installs, in order, the components that are missing. Unless
 // mayDownload is set, it refuses when one of them needs a download.
 func (e *Env) Ensure(ctx context.Context, components []*Component, mayDownload bool) error {
-	missing, err := findMissing(ctx, components)
+	missing, err := e.findMissing(ctx, components)
 	if len(missing) == 0 {
 		return err
 	}
@@ -43,7 +43,11 @@ func (e *Env) Ensure(ctx context.Context, components []*Component, mayDownload b
 	}
 	e.Log.Printf("Installing into %s (about %s of disk):", e.Cache, units.Bytes(disk))
 	for _, c := range missing {
-		e.Log.Printf("  %s: %s", c.Title, c.Cost())
+		if e.kit != nil && c.Download > 0 {
+			e.Log.Printf("  %s: from the kit", c.Title)
+		} else {
+			e.Log.Printf("  %s: %s", c.Title, c.Cost())
+		}
 	}
 	unlock, err := e.lock(ctx)
 	if err != nil {
@@ -55,12 +59,17 @@ func (e *Env) Ensure(ctx context.Context, components []*Component, mayDownload b
 
 // findMissing returns the components that are not installed, each after any that it
 // needs. It returns none, and an error, if one of them lacks a prerequisite.
-func findMissing(ctx context.Context, components []*Component) (missing []*Component, err error) {
+func (e *Env) findMissing(ctx context.Context, components []*Component) (missing []*Component, err error) {
 	for _, c := range components {
 		if c.Installed() {
 			continue
 		}
-		if err := c.Check(ctx); err != nil {
+		if e.kit != nil && c.Download > 0 {
+			err = e.checkKit(ctx, c)
+		} else {
+			err = c.Check(ctx)
+		}
+		if err != nil {
 			return nil, err
 		}
 		if c.needs != nil {

@@ -3,7 +3,8 @@
 //
 // An [Env] describes this machine and any runtimes that the user supplied. Its
 // methods return a [Component] for each thing that can be installed, and
-// [Env.Ensure] installs a list of those.
+// [Env.Ensure] installs a list of those. For a host with no network, a [KitMaker]
+// downloads them elsewhere, and [Env.UseKit] installs them from what it made.
 package install
 
 import (
@@ -13,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tracegap/tracegap/capture/internal/kit"
 	"github.com/tracegap/tracegap/capture/internal/progress"
 	"github.com/tracegap/tracegap/internal/bundle"
 )
@@ -31,6 +33,10 @@ type Env struct {
 	GPUs       []bundle.GPU // the cards that a runner can use, starting with the one that it will
 	GPUsHidden bool         // the machine has GPUs, but CUDA_VISIBLE_DEVICES hides them all
 	gpuTooNew  error        // set if the pinned TensorFlow cannot run on the first of GPUs
+
+	target     *kit.Target // the hosts to choose builds for while a kit is made or used, or nil
+	kit        *kit.Kit    // what to install from instead of the network, or nil
+	kitCommand string      // the command that makes a kit which fits this machine
 }
 
 // NewEnv finds the cache folder and the GPUs. It installs and creates nothing.

@@ -67,12 +67,15 @@ func (e *Env) CUDA() bool {
 func (e *Env) chooseBuild(p *Package, name string) (dir string, cuda bool) {
 	dir = filepath.Join(e.Cache, name)
 	complete := func(dir string) bool { return exists(filepath.Join(dir, completeMark)) }
-	// A GPU build also runs on the CPU, so one that is there saves a download.
-	onlyGPUBuild := !complete(dir) && complete(dir+"-cuda")
-	if e.gpuError(p) != nil || e.GPUsHidden {
-		cuda = onlyGPUBuild
-	} else {
-		cuda = e.CUDA()
+	switch {
+	case e.target != nil:
+		// A GPU kit needs no GPU to be installed, as on a cluster's login node.
+		cuda = e.target.GPU
+	case e.CUDA() && e.gpuError(p) == nil:
+		cuda = true
+	default:
+		// A GPU build also runs on the CPU, so one that is there saves a download.
+		cuda = !complete(dir) && complete(dir+"-cuda")
 	}
 	if cuda {
 		dir += "-cuda"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,8 +14,10 @@ import (
 	"strings"
 
 	"github.com/tracegap/tracegap/capture/internal/child"
+	"github.com/tracegap/tracegap/capture/internal/kit"
 	"github.com/tracegap/tracegap/capture/internal/progress"
 	"github.com/tracegap/tracegap/capture/internal/runners"
+	"github.com/tracegap/tracegap/internal/atomicfile"
 )
 
 const (
@@ -65,6 +68,9 @@ func (e *Env) TensorFlowJava() *Component {
 		Download: 190 * megabyte, Disk: 900 * megabyte, provides: "lib", gpuError: e.gpuError(TensorFlow),
 	}
 	platform := runtime.GOOS + "/" + runtime.GOARCH
+	if e.target != nil {
+		platform = "linux/" + e.target.Arch
+	}
 	classifier := classifiers[platform]
 	if cuda {
 		c.Title, classifier = c.Title+" for GPUs", classifier+"-gpu"
@@ -74,26 +80,72 @@ func (e *Env) TensorFlowJava() *Component {
 		if classifier == "" {
 			return fmt.Errorf("%s has no build for %s; point --classpath at your own", c.Title, platform)
 		}
-		if _, err := exec.LookPath("mvn"); err != nil {
-			return errors.New("fetching TensorFlow Java needs Maven, and mvn is not on the PATH; " +
-				"install it (on Debian or Ubuntu: apt install maven), or point --classpath at the jars")
+		if err := CheckMaven(); err != nil {
+			return fmt.Errorf("%w, or point --classpath at the jars", err)
 		}
 		return nil
 	}
 	c.install = func(ctx context.Context, scratch string, task *progress.Task) error {
-		if err := os.WriteFile(filepath.Join(scratch, "pom.xml"), fmt.Appendf(nil, pomTemplate, tensorFlowJavaVersion, classifier), 0o666); err != nil {
-			return err
+		if e.kit != nil {
+			return copyFiles(e.kit.Files(kit.Jars), c.Path())
 		}
-		task.Stage("starting Maven")
-		mvn := child.Command(ctx, "mvn", "--batch-mode", "--strict-checksums", "-Dmaven.repo.local=repository", copyJars, "-DoutputDirectory=../lib")
-		mvn.Dir = scratch
-		return child.Run(mvn, func(line string) {
-			if m := mavenProgress.FindStringSubmatch(line); m != nil {
-				task.Stage("downloading %s", m[1])
-			}
-		})
+		return downloadJars(ctx, classifier, c.Path(), scratch, task)
+	}
+	c.requirements = []string{"org.tensorflow:tensorflow-core-native:" + tensorFlowJavaVersion + ":" + classifier}
+	c.checkDownload = CheckMaven
+	c.download = func(ctx context.Context, m *KitMaker) error {
+		return downloadJars(ctx, classifier, filepath.Join(m.draft.Dir, kit.Jars), m.draft.Scratch, m.task)
 	}
 	return c
+}
+
+// CheckMaven returns an error if TensorFlow Java cannot be downloaded for lack of Maven.
+func CheckMaven() error {
+	if _, err := exec.LookPath("mvn"); err != nil {
+		return errors.New("fetching TensorFlow Java needs Maven, and mvn is not on the PATH; install it (on Debian or Ubuntu: apt install maven)")
+	}
+	return nil
+}
+
+// downloadJars has Maven copy TensorFlow Java, and the jars that it depends on, into dir.
+func downloadJars(ctx context.Context, classifier, dir, scratch string, task *progress.Task) error {
+	if err := os.WriteFile(filepath.Join(scratch, "pom.xml"), fmt.Appendf(nil, pomTemplate, tensorFlowJavaVersion, classifier), 0o666); err != nil {
+		return err
+	}
+	task.Stage("starting Maven")
+	// Maven is given only relative paths, because Java may misread others in some locales.
+	mvn := child.Command(ctx, "mvn", "--batch-mode", "--strict-checksums", "-Dmaven.repo.local=repository", copyJars, "-DoutputDirectory=jars")
+	mvn.Dir = scratch
+	err := child.Run(mvn, func(line string) {
+		if m := mavenProgress.FindStringSubmatch(line); m != nil {
+			task.Stage("downloading %s", m[1])
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(scratch, "jars"), dir)
+}
+
+// copyFiles copies files into a new folder.
+func copyFiles(files []string, dir string) error {
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return err
+	}
+	for _, file := range files {
+		source, err := os.Open(file)
+		if err != nil {
+			return err
+		}
+		err = atomicfile.Write(filepath.Join(dir, filepath.Base(file)), func(w io.Writer) error {
+			_, err := io.Copy(w, source)
+			return err
+		})
+		if source.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A JDK is a Java compiler and the virtual machine beside it.

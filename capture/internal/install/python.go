@@ -28,8 +28,10 @@ func (e *Env) Venv(p *Package) *Component {
 		c.Title, build, pins = c.Title+" with CUDA", p.cuda, slices.Concat(pins, p.cudaPins)
 	}
 	c.Download, c.Disk = build.download*megabyte, build.disk*megabyte
+	c.requirements, c.pythons = append([]string{build.requirement + "==" + p.version}, pins...), p.pythons
+	c.download = wheelsOf(c.requirements...)
 	c.needs = func(ctx context.Context) *Component {
-		_, fetched := e.pythonFor(ctx, p)
+		_, fetched := e.pythonFor(ctx, p.pythons)
 		return fetched
 	}
 	c.check = func(ctx context.Context) error {
@@ -44,11 +46,11 @@ func (e *Env) Venv(p *Package) *Component {
 		return nil
 	}
 	c.install = func(ctx context.Context, scratch string, task *progress.Task) error {
-		base, _ := e.pythonFor(ctx, p)
-		if _, err := makeVenv(ctx, base, filepath.Join(c.Dir, "venv"), scratch, task); err != nil {
+		base, _ := e.pythonFor(ctx, p.pythons)
+		if _, err := e.makeVenv(ctx, base, filepath.Join(c.Dir, "venv"), scratch, task); err != nil {
 			return err
 		}
-		return pipInstall(ctx, c.Path(), scratch, task, append([]string{build.requirement + "==" + p.version}, pins...)...)
+		return e.pipInstall(ctx, c.Path(), scratch, task, c.requirements...)
 	}
 	return c
 }

@@ -27,29 +27,38 @@ func (e *Env) fetchedPython() *Component {
 	c := &Component{
 		Title: "Python " + fetchedPythonVersion + " from conda-forge", Dir: filepath.Join(e.Cache, "python-"+fetchedPythonVersion),
 		Download: 80 * megabyte, Disk: 450 * megabyte, provides: "prefix/bin/python" + fetchedPythonVersion,
+		requirements: []string{"conda-forge::python=" + fetchedPythonVersion}, download: downloadPython,
 	}
 	c.check = func(ctx context.Context) error {
 		_, err := toolPython(ctx)
 		return err
 	}
 	c.install = func(ctx context.Context, scratch string, task *progress.Task) error {
-		python, err := toolVenv(ctx, scratch, task)
+		prefix := filepath.Join(c.Dir, "prefix")
+		if e.kit != nil {
+			return e.unpackPython(ctx, prefix, task)
+		}
+		python, err := e.toolVenv(ctx, scratch, task)
 		if err != nil {
 			return err
 		}
-		if err := pipInstall(ctx, python, scratch, task, "py-rattler=="+rattlerVersion); err != nil {
+		if err := e.pipInstall(ctx, python, scratch, task, "py-rattler=="+rattlerVersion); err != nil {
 			return err
 		}
 		task.Stage("downloading Python %s", fetchedPythonVersion)
-		return child.Run(child.Command(ctx, python, "-I", "-c", fetchPythonScript, fetchedPythonVersion, filepath.Join(c.Dir, "prefix"), scratch), nil)
+		return child.Run(child.Command(ctx, python, "-I", "-c", fetchPythonScript, fetchedPythonVersion, prefix, scratch), nil)
 	}
 	return c
 }
 
-// pythonFor returns the interpreter from which to make p's virtual environment. If
-// the machine has none that fits, that is the fetched one, whose component it returns too.
-func (e *Env) pythonFor(ctx context.Context, p *Package) (basePython, *Component) {
-	if base, ok := findPython(ctx, p.pythons); ok {
+// pythonFor returns the interpreter from which to make a virtual environment that has one
+// of the versions, or the version that the kit's wheels are for. If the machine has none
+// that fits, that is the fetched one, whose component it returns too.
+func (e *Env) pythonFor(ctx context.Context, versions []string) (basePython, *Component) {
+	if e.kit != nil {
+		versions = []string{e.kit.Python}
+	}
+	if base, ok := findPython(ctx, versions); ok {
 		return base, nil
 	}
 	c := e.fetchedPython()

@@ -63,10 +63,8 @@ func toolPython(ctx context.Context) (basePython, error) {
 // or else the first that fits.
 func firstPython(ctx context.Context, versions []string, fits func(basePython) bool) (first basePython, found bool) {
 	for path := range pythonCandidates(versions) {
-		out, err := child.Command(ctx, path, "-I", "-c", describePython).Output()
-		version, bringsPip, _ := strings.Cut(strings.TrimSpace(string(out)), " ")
-		switch p := (basePython{path, version, bringsPip == "True"}); {
-		case err != nil || !fits(p):
+		switch p, runs := describe(ctx, path); {
+		case !runs || !fits(p):
 		case p.bringsPip:
 			return p, true
 		case !found:
@@ -74,6 +72,13 @@ func firstPython(ctx context.Context, versions []string, fits func(basePython) b
 		}
 	}
 	return first, found
+}
+
+// describe asks the interpreter at path what it is.
+func describe(ctx context.Context, path string) (p basePython, runs bool) {
+	out, err := child.Command(ctx, path, "-I", "-c", describePython).Output()
+	version, bringsPip, _ := strings.Cut(strings.TrimSpace(string(out)), " ")
+	return basePython{path, version, bringsPip == "True"}, err == nil
 }
 
 // pythonCandidates yields the interpreters that may have one of the versions: those

@@ -48,7 +48,7 @@ func TestPythonInItsUsualHomes(t *testing.T) {
 		writeScript(t, want, "echo 3.11 True")
 		writeScript(t, filepath.Join(home, ".pyenv/versions/broken/bin/python3.12"), "exit 1")
 		writeScript(t, filepath.Join(home, ".conda/environments.txt"), "/gone\n"+filepath.Join(home, "my conda/envs/work"))
-		if got, fetched := newEnv(t).pythonFor(t.Context(), TensorFlow); got.path != want || fetched != nil {
+		if got, fetched := newEnv(t).pythonFor(t.Context(), TensorFlow.pythons); got.path != want || fetched != nil {
 			t.Errorf("got %q, and %v to fetch; want %q", got.path, fetched, want)
 		}
 	}
@@ -114,11 +114,11 @@ func TestFetchedPython(t *testing.T) {
 	writeScript(t, filepath.Join(onlyTools(t, nil), "python3"),
 		`case "$3" in *ensurepip*) echo 3.14 False ;; *) exec '`+bare+`/bin/python' "$@" ;; esac`)
 	e := newEnv(t)
-	base, fetched := e.pythonFor(t.Context(), TensorFlow)
+	base, fetched := e.pythonFor(t.Context(), TensorFlow.pythons)
 	if err := e.Ensure(t.Context(), []*Component{fetched}, true); err != nil {
 		t.Fatal(err)
 	}
-	python, err := makeVenv(t.Context(), base, t.TempDir(), t.TempDir(), progress.Log{}.Start(1))
+	python, err := e.makeVenv(t.Context(), base, t.TempDir(), t.TempDir(), progress.Log{}.Start(1))
 	if err != nil {
 		t.Fatal(err)
 	}

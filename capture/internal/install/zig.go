@@ -39,6 +39,15 @@ func (e *Env) CrossCompiler(ctx context.Context, arch string) ([]string, error) 
 	return []string{zig.Path(), "-target", zigTarget(arch)}, e.Ensure(ctx, []*Component{zig}, true)
 }
 
+// CompilerForKit returns the component of the C compiler that a kit brings, or nil if this
+// program needs none. The host is likely to get this same program.
+func (e *Env) CompilerForKit() *Component {
+	if clib.Prebuilt() {
+		return nil
+	}
+	return e.zigComponent()
+}
+
 // zig returns the zigComponent, or nil on a platform that cannot load what it builds.
 func (e *Env) zig() *Component {
 	if runtime.GOOS != "linux" || processors[runtime.GOARCH] == "" {
@@ -54,16 +63,24 @@ func (e *Env) zigComponent() *Component {
 		Title: "the C compiler zig " + zigVersion, Dir: filepath.Join(e.Cache, "zig-"+zigVersion),
 		Download: 100 * megabyte, Disk: 600 * megabyte, provides: "cc",
 	}
+	c.requirements = []string{"ziglang==" + zigVersion}
+	c.download = wheelsOf(c.requirements...)
+	if e.kit != nil { // The host may have no Python to run pip with.
+		c.needs = func(ctx context.Context) *Component {
+			_, fetched := e.pythonFor(ctx, nil)
+			return fetched
+		}
+	}
 	c.check = func(ctx context.Context) error {
 		_, err := toolPython(ctx)
 		return err
 	}
 	c.install = func(ctx context.Context, scratch string, task *progress.Task) error {
-		python, err := toolVenv(ctx, scratch, task)
+		python, err := e.toolVenv(ctx, scratch, task)
 		if err != nil {
 			return err
 		}
-		if err := pipInstall(ctx, python, scratch, task, "--no-compile", "--target", filepath.Join(c.Dir, "packages"), "ziglang=="+zigVersion); err != nil {
+		if err := e.pipInstall(ctx, python, scratch, task, "--no-compile", "--target", filepath.Join(c.Dir, "packages"), c.requirements[0]); err != nil {
 			return err
 		}
 		if err := os.WriteFile(c.Path(), fmt.Appendf(nil, zigScript, zigTarget(runtime.GOARCH)), 0o777); err != nil {
