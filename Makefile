@@ -11,7 +11,7 @@ SPARK := $(TOOLS)/spark/installed-$(PYSPARK_VERSION)
 
 export CGO_ENABLED := 0
 
-.PHONY: gpu-check test-runtimes test-setup test-spark bench bench-ranks bench-gap bench-programs bench-tune bench-hta test race fuzz lint cross dist
+.PHONY: gpu-check test-runtimes test-setup test-offline test-spark bench bench-ranks bench-gap bench-programs bench-tune bench-hta test race fuzz lint cross dist
 
 # test installs TensorFlow for Python and Java, ONNX Runtime, DuckDB and the example services, and runs the tests.
 test: $(DUCKDB)
@@ -26,9 +26,14 @@ test-runtimes:
 	TRACEGAP_TEST_RUNTIMES=1 go test ./cmd/tracegap -count=1 -v -run '(PlantedWork|OwnProfiler|SettingsReach)/torch'
 
 # test-setup fetches a C compiler, pip and a Python, as set-up does on a machine
-# that lacks them (0.2 GB). It comes after test or setup.
+# that lacks them (0.2 GB), and makes small kits for other hosts. It comes after test or setup.
 test-setup:
-	TRACEGAP_TEST_SETUP=1 go test ./capture/internal/install ./cmd/tracegap -count=1 -v -run Fetched
+	TRACEGAP_TEST_SETUP=1 go test ./capture/internal/install ./cmd/tracegap -count=1 -v -run 'Fetched|DownloadedKit'
+
+# test-offline builds a release and a kit of the default runtimes (0.9 GB), and runs
+# compare and record from those with no network and no compiler. It needs a JDK and Maven.
+test-offline:
+	TRACEGAP_TEST_OFFLINE=1 go test ./internal/dist -count=1 -timeout 30m -v -run Archive/Offline
 
 # test-spark installs Spark (0.5 GB), runs the recipe of docs/parquet.md in local
 # mode, and checks its answers against DuckDB's. It needs Java 17 or later.
@@ -54,6 +59,7 @@ fuzz:
 	done
 
 # dist builds the release archives into dist/. TARGETS=linux/amd64 builds one.
+# Those for Linux carry the C libraries, so it fetches zig (0.1 GB) into tracegap's cache.
 dist:
 	rm -rf dist
 	go run ./internal/dist $(TARGETS)

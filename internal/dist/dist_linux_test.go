@@ -11,19 +11,35 @@ import (
 	"testing"
 )
 
-// TestArchive unpacks this machine's archive, and uses it as a user would. It
-// leaves out -trimpath, which would compile every package again.
-func TestArchive(t *testing.T) {
+// lacking ends a test that cannot run on this machine. It fails in CI, and skips elsewhere.
+func lacking(t *testing.T, why ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(why...)
+	}
+	t.Skip(why...)
+}
+
+// testRelease returns the release of this clone. It leaves out -trimpath, which would
+// compile every package again.
+func testRelease(t *testing.T) release {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("builds the program")
 	}
 	r, err := newRelease("../..")
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip("not in a clone:", err)
-	} else if err != nil {
-		t.Fatal(err)
+	if err != nil {
+		lacking(t, "not in a clone:", err)
 	}
-	dir := t.TempDir()
+	if _, err := exec.LookPath("python3"); err != nil {
+		lacking(t, "fetching zig needs Python:", err)
+	}
+	return r
+}
+
+// TestArchive unpacks this machine's archive, and uses it as a user would.
+func TestArchive(t *testing.T) {
+	r, dir := testRelease(t), t.TempDir()
 	if err := r.build(dir, []string{"linux/" + runtime.GOARCH}); err != nil {
 		t.Fatal(err)
 	}
@@ -58,11 +74,17 @@ func TestArchive(t *testing.T) {
 	want(r.version, program, "--version")
 	want("the cause is compute", program, "diff", filepath.Join(bundles, "python.tgap"), filepath.Join(bundles, "go-one-thread.tgap"))
 
-	out, err := try(program, "capture", "go", "--rounds=1", "--iterations=2", "--traces=1", "--warmup=1", "-o", "go.tgap")
-	if err != nil && strings.Contains(out, "not installed") && os.Getenv("CI") == "" {
-		t.Skip(out)
-	} else if err != nil {
-		t.Fatal(out)
-	}
-	want("compute", program, "analyze", "go.tgap")
+	t.Run("GoRunner", func(t *testing.T) {
+		out, err := try(program, "capture", "go", "--rounds=1", "--iterations=2", "--traces=1", "--warmup=1", "-o", "go.tgap")
+		if err != nil && strings.Contains(out, "not installed") {
+			lacking(t, out)
+		} else if err != nil {
+			t.Fatal(out)
+		}
+		if out, err := try(program, "analyze", "go.tgap"); err != nil || !strings.Contains(out, "compute") {
+			t.Errorf("analyze: %v; want compute in:\n%s", err, out)
+		}
+	})
+	t.Run("OfflineONNXRuntime", func(t *testing.T) { testONNXRuntimeOffline(t, r, program) })
+	t.Run("OfflineDefaultRunners", func(t *testing.T) { testDefaultRunnersOffline(t, r, program) })
 }
