@@ -31,6 +31,7 @@ import (
 	"time"
 
 	"github.com/tracegap/tracegap/internal/atomicfile"
+	"github.com/tracegap/tracegap/internal/hosted"
 )
 
 // Config says what to run, and how often. Its zero value runs ResNet50.
@@ -101,6 +102,9 @@ func Run(ctx context.Context, cfg Config, jobs ...Job) (failures []error, err er
 	if err == nil {
 		defer s.close()
 		err = s.run(ctx)
+		if _, isHosted := hosted.From(ctx); isHosted && ctx.Err() != nil {
+			s.writeFinishedRounds()
+		}
 	}
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ type series struct {
 	commands []*commandJob
 	waiting  []*activeJob // the jobs that have no process while another group of them runs
 	kit      *preloadKit  // nil without commands
+	finished []side       // snapshots of the sides that survived the last whole round
 
 	log    progress.Log
 	hasGPU bool
@@ -45,6 +46,8 @@ type side interface {
 	// timedCalls returns those of each round so far, all of which have some.
 	timedCalls() [][]stopping.Call
 	writeBundle() error
+	// snapshot returns a copy whose bundle has only the rounds so far.
+	snapshot() side
 }
 
 func (s *series) survivingSides() []side {
@@ -138,6 +141,9 @@ func (s *series) run(ctx context.Context) error {
 		task.Stage("%s", s.describeRound(round))
 		if err := s.runRound(ctx, round); err != nil {
 			return err
+		}
+		if ctx.Err() == nil {
+			s.finished = lists.Map(s.survivingSides(), side.snapshot)
 		}
 		if round+1 < s.rounds() || !s.addsRounds() {
 			task.Advance()

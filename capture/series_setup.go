@@ -13,6 +13,8 @@ import (
 	"github.com/tracegap/tracegap/capture/internal/install"
 	"github.com/tracegap/tracegap/capture/internal/runners"
 	"github.com/tracegap/tracegap/internal/bundle"
+	"github.com/tracegap/tracegap/internal/hosted"
+	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/runnerspec"
 )
 
@@ -20,6 +22,12 @@ import (
 // job in a subfolder of dir. The cheap checks come first, so that a mistake is
 // reported before a long download.
 func newSeries(ctx context.Context, cfg Config, asked []Job, dir string) (*series, error) {
+	cfg.Model = cmp.Or(cfg.Model, runnerspec.Models[0])
+	flags := cfg.flags() // They name the user's files, and not the copies.
+	copies, _ := hosted.From(ctx)
+	cfg.Model, cfg.Inputs = copies.Path(cfg.Model), lists.Map(cfg.Inputs, copies.Input)
+	asked = lists.Map(asked, func(job Job) Job { return job.readingCopies(copies) })
+
 	jobs := slices.DeleteFunc(slices.Clone(asked), func(job Job) bool { return job.Runner.isCommand })
 	env, err := cfg.env(ctx)
 	if err != nil {
@@ -33,7 +41,6 @@ func newSeries(ctx context.Context, cfg Config, asked []Job, dir string) (*serie
 			"install NVIDIA's driver, or start the container with --gpus all")
 	}
 
-	cfg.Model = cmp.Or(cfg.Model, runnerspec.Models[0])
 	s := &series{Config: cfg, log: env.Log, hasGPU: len(env.GPUs) > 0, jobs: make([]*activeJob, len(jobs))}
 	var list []Runner
 	for _, job := range jobs {
@@ -65,7 +72,7 @@ func newSeries(ctx context.Context, cfg Config, asked []Job, dir string) (*serie
 
 	created, comparison := timestamp(), rand.Text()
 	for _, j := range s.jobs {
-		j.result.Created, j.result.Comparison, j.result.Flags = created, comparison, cfg.flags()
+		j.result.Created, j.result.Comparison, j.result.Flags = created, comparison, flags
 		if err := os.CopyFS(j.dir, runners.Files); err != nil {
 			return nil, err
 		}
