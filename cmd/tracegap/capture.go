@@ -21,12 +21,14 @@ type captureFlags struct {
 	capture.Config
 	warmup  int              // copied to Config.Warmup only if the flag is given
 	runners []capture.Runner // set by validate
+	host    hostName
 
 	concurrency, qps string // become options of each runner that lacks its own
 }
 
 func (f *captureFlags) register(cmd *cobra.Command) {
 	registerRuntimes(cmd, &f.Runtimes)
+	f.host.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.Install, "install", false, "download and install whatever is missing")
 	flags.StringVar(&f.Model, "model", runnerspec.Models[0], "`MODEL`: resnet50, resnet18, a SavedModel, Keras or ONNX file")
@@ -143,7 +145,9 @@ func captureCommand() *cobra.Command {
 			return errors.Join(flags.validate(cmd, args), refuseOverwrite(path, flags.files(args)))
 		},
 		RunE: work(func(cmd *cobra.Command, _ []string) error {
-			failures, err := capture.Run(cmd.Context(), flags.Config, capture.Job{Runner: flags.runners[0], Bundle: path})
+			where := flags.host.machine(cmd)
+			defer where.Close()
+			failures, err := where.Capture(cmd.Context(), flags.Config, capture.Job{Runner: flags.runners[0], Bundle: path})
 			if err = errors.Join(append(failures, err)...); err == nil {
 				cmd.PrintErrln("Wrote", plain.Line(path))
 			}

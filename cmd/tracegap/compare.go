@@ -29,6 +29,7 @@ func compareCommand() *cobra.Command {
 			"in each round, and the report names the lines that make it slower.\n\n" + runnerHelp,
 		Example: "  tracegap compare --install\n  tracegap compare go go:tensor=nested --model ./my_model --save runs\n" +
 			"  tracegap compare python onnxruntime --install\n" +
+			"  tracegap compare --host me@gpu1 --model ./my_model --install\n" +
 			"  tracegap compare --cmd 'python embed.py' --cmd './embedd -n 200'\n" +
 			"  tracegap compare --cmd ./old-server --cmd ./new-server --load ./requests.sh\n" +
 			"  tracegap compare onnxruntime --model net.onnx --sweep concurrency=1,2,4,8",
@@ -111,9 +112,11 @@ func compare(cmd *cobra.Command, flags *captureFlags, commands *commandList, out
 		return err
 	}
 	defer cleanUp()
+	where := flags.host.machine(cmd)
+	defer where.Close()
 	asked := flags.runners
 	if len(asked)+len(commands.list) == 0 {
-		if asked, err = capture.DefaultRunners(cmd.Context(), flags.Runtimes); err != nil {
+		if asked, err = where.DefaultRunners(cmd.Context(), flags.Runtimes); err != nil {
 			return err
 		}
 		asked = flags.underLoad(asked)
@@ -129,7 +132,7 @@ func compare(cmd *cobra.Command, flags *captureFlags, commands *commandList, out
 	} else {
 		plan, sides = p, p.Runners
 	}
-	runs, failures, err := measure(cmd.Context(), cmd, flags.Config, jobsIn(dir, sides), analyze.Options{OneKind: sweepSpec != ""}, output)
+	runs, failures, err := measure(cmd.Context(), cmd, where, flags.Config, jobsIn(dir, sides), analyze.Options{OneKind: sweepSpec != ""}, output)
 	if err != nil {
 		return err
 	}

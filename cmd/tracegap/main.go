@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracegap/tracegap/internal/plain"
+	"github.com/tracegap/tracegap/internal/remote"
 	"github.com/tracegap/tracegap/internal/wording"
 )
 
@@ -27,6 +28,9 @@ const (
 )
 
 func main() {
+	if code, served := remote.Serve(os.Args[1:], releaseName()); served {
+		os.Exit(code)
+	}
 	prepareForMemoryCap(os.Args[1:])
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // It is ignored under nohup.
@@ -53,7 +57,8 @@ func rootCommand(stdout, stderr io.Writer) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(compareCommand(), tuneCommand(), captureCommand(), recordCommand(), analyzeCommand(), diffCommand(), exportCommand(), setupCommand(), doctorCommand())
+	root.AddCommand(compareCommand(), tuneCommand(), captureCommand(), recordCommand(), fetchCommand(), analyzeCommand(), diffCommand(), exportCommand(),
+		alsoOnHost(setupCommand()), alsoOnHost(doctorCommand()))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.Flags().Bool("version", false, "print the version")
@@ -67,6 +72,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	_, failed := errors.AsType[failure](err)
 	open, lacksShapes := errors.AsType[wording.OpenShapes](err)
+	code, failedOnHost := errors.AsType[hostExit](err)
 	switch {
 	case err == nil:
 		return 0
@@ -77,6 +83,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case ctx.Err() != nil:
 		fmt.Fprintln(stderr, "tracegap: interrupted")
 		return exitInterrupted
+	case failedOnHost:
+		return int(code)
 	case errors.Is(err, syscall.EPIPE):
 		return exitFailed // Whoever read the output has closed the pipe, as head does.
 	case lacksShapes:

@@ -49,12 +49,12 @@ func jobsIn(dir string, sides []capture.Runner) (jobs []capture.Job) {
 
 // measure runs the jobs in turns. It returns an analysis or a failure for each, or else an error for them all.
 func measure(
-	ctx context.Context, cmd *cobra.Command, config capture.Config, jobs []capture.Job, opts analyze.Options, output *outputFlags,
+	ctx context.Context, cmd *cobra.Command, where machine, config capture.Config, jobs []capture.Job, opts analyze.Options, output *outputFlags,
 ) ([]*analyze.Analysis, []error, error) {
 	if i := slices.IndexFunc(jobs, func(job capture.Job) bool { return samePath(job.Bundle, output.path) }); i >= 0 {
 		return nil, nil, fmt.Errorf("%s: the report would replace the bundle of %s", output.path, jobs[i].Runner)
 	}
-	failures, err := capture.Run(ctx, config, jobs...)
+	failures, err := where.Capture(ctx, config, jobs...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -6,11 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tracegap/tracegap/capture"
 	"github.com/tracegap/tracegap/internal/plain"
+	"github.com/tracegap/tracegap/internal/remote"
 	"github.com/tracegap/tracegap/internal/sampling"
 )
 
@@ -23,6 +25,7 @@ func recordCommand() *cobra.Command {
 	var recorder capture.Recorder
 	var from string
 	var install bool
+	var host hostName
 	cmd := &cobra.Command{
 		Use:   "record -o FILE -- PROGRAM [ARG...]",
 		Short: "Trace your own program, unchanged, and write a bundle",
@@ -45,10 +48,22 @@ func recordCommand() *cobra.Command {
 				return errors.New("--skip and --limit take a number from 0")
 			case recorder.Every < 1:
 				return errors.New("--every takes a number from 1")
+			case host != "": // The arguments name the host's files.
+				return nil
 			}
 			return refuseOverwrite(recorder.Bundle, withoutFolders(args))
 		},
 		RunE: work(func(cmd *cobra.Command, args []string) error {
+			if host != "" {
+				there := host.open(cmd)
+				recording := remote.Recording{Sampling: recorder.Sampling, Args: args, From: from, Install: install}
+				exit, err := there.Record(cmd.Context(), recording, recorder.Bundle, os.Stdin)
+				if there.Close(); exit == nil {
+					return err
+				}
+				endLikeProgram(cmd, *exit, err)
+				return nil
+			}
 			recorder.Progress = cmd.ErrOrStderr()
 			if from != "" {
 				return recorder.Recover(from)
@@ -67,21 +82,15 @@ func recordCommand() *cobra.Command {
 			if program.ProcessState == nil {
 				return err
 			}
-			// The program ran, so tracegap exits as it did, even if tracegap was sent a
-			// signal meanwhile. If the program succeeded but the bundle could not be
-			// written, tracegap fails instead.
-			if err != nil {
-				fmt.Fprintln(cmd.ErrOrStderr(), "tracegap:", plain.Lines(err.Error()))
-				if program.ProcessState.Success() {
-					os.Exit(exitFailed)
-				}
+			exit := remote.Exit{Code: program.ProcessState.ExitCode()}
+			if status := program.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+				exit.Signal = int(status.Signal())
 			}
-			if !program.ProcessState.Success() {
-				exitLike(program.ProcessState)
-			}
+			endLikeProgram(cmd, exit, err)
 			return nil
 		}),
 	}
+	host.register(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // flags after the program's name belong to the program
 	flags.StringVarP(&recorder.Bundle, "output", "o", "", "write the bundle to `FILE`")
@@ -91,4 +100,21 @@ func recordCommand() *cobra.Command {
 	flags.BoolVar(&install, "install", false, "download a C compiler if there is none")
 	flags.StringVar(&from, "from", "", "run nothing; use the `FOLDER` of an unfinished recording")
 	return cmd
+}
+
+// endLikeProgram exits as a recorded program did, even if tracegap was sent a signal
+// meanwhile. If the program succeeded but the bundle could not be written, tracegap
+// fails instead. It returns only if all went well.
+func endLikeProgram(cmd *cobra.Command, exit remote.Exit, err error) {
+	if err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "tracegap:", plain.Lines(err.Error()))
+	}
+	switch {
+	case exit.Signal != 0:
+		dieOf(syscall.Signal(exit.Signal))
+	case exit.Code != 0:
+		os.Exit(exit.Code)
+	case err != nil:
+		os.Exit(exitFailed)
+	}
 }

@@ -2,7 +2,10 @@
 
 package main
 
-import "os"
+import (
+	"os"
+	"syscall"
+)
 
-// exitLike ends this process with a program's exit code.
-func exitLike(state *os.ProcessState) { os.Exit(state.ExitCode()) }
+// dieOf exits with the code that a shell gives a program which a signal ended.
+func dieOf(signal syscall.Signal) { os.Exit(128 + int(signal)) }

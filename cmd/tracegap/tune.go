@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,9 @@ func tuneCommand() *cobra.Command {
 		},
 		RunE: work(func(cmd *cobra.Command, _ []string) error {
 			search.Rounds, search.Flags, search.Progress = flags.Rounds, flagsToRepeat(cmd), cmd.ErrOrStderr()
-			return runTune(cmd, search, flags.Config, &output, save)
+			where := flags.host.machine(cmd)
+			defer where.Close()
+			return runTune(cmd, where, search, flags.Config, &output, save)
 		}),
 	}
 	flags.register(cmd)
@@ -80,7 +83,7 @@ var changeTheWork = []string{"batch", "concurrency", "qps", "model", "warmup", "
 
 // flagsToRepeat returns those of the flags given that say what a side runs.
 func flagsToRepeat(cmd *cobra.Command) (words []string) {
-	for name := range strings.FieldsSeq("model signature shape input warmup load python libtensorflow classpath") {
+	for name := range strings.FieldsSeq("model signature shape input warmup load python libtensorflow classpath host") {
 		switch f := cmd.Flags().Lookup(name); value := f.Value.(type) {
 		case pflag.SliceValue:
 			for _, item := range value.GetSlice() {
@@ -95,12 +98,14 @@ func flagsToRepeat(cmd *cobra.Command) (words []string) {
 	return words
 }
 
-func runTune(cmd *cobra.Command, search tune.Search, config capture.Config, output *outputFlags, save string) error {
+func runTune(cmd *cobra.Command, where machine, search tune.Search, config capture.Config, output *outputFlags, save string) error {
 	dir, cleanUp, err := prepareOutputs(save, output)
 	if err != nil {
 		return err
 	}
 	defer cleanUp()
+	ctx, abandon := context.WithCancel(cmd.Context())
+	defer abandon()
 	var last []capture.Job // Only the bundles of the last rounds are kept.
 	search.Measure = func(ctx context.Context, sides []capture.Runner, rounds int, budget time.Duration) ([]*analyze.Analysis, []error, error) {
 		stage := config
@@ -111,14 +116,17 @@ func runTune(cmd *cobra.Command, search tune.Search, config capture.Config, outp
 			os.Remove(job.Bundle)
 		}
 		last = jobsIn(dir, sides)
-		return measure(ctx, cmd, stage, last, analyze.Options{}, output)
+		runs, failures, err := measure(ctx, cmd, where, stage, last, analyze.Options{}, output)
+		if where.Err() != nil { // The search would take a lost connection for the fault of a trial.
+			abandon()
+		}
+		return runs, failures, err
 	}
-	ctx := cmd.Context()
 	result, err := tune.Run(ctx, search)
-	if result == nil {
+	if err = cmp.Or(where.Err(), err); result == nil {
 		return err
 	}
-	// After Ctrl-C, the trials so far are still written.
+	// After Ctrl-C or a lost connection, the trials so far are still written.
 	cmd.SetContext(context.WithoutCancel(ctx))
 	return errors.Join(err, writeReport(cmd, output, result))
 }

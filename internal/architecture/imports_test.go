@@ -13,7 +13,7 @@ import (
 // "/..." pattern may also import each other.
 var layers = [][]string{
 	// What several parts share.
-	{"internal/limit", "internal/lists", "internal/pages"},
+	{"internal/hosted", "internal/limit", "internal/lists", "internal/pages"},
 	{"trace/internal/jsonscan", "trace/internal/logtext", "trace/internal/repeat"},
 	{
 		"internal/kernelname", "internal/plain", "internal/units", "internal/tfpb",
@@ -36,6 +36,7 @@ var layers = [][]string{
 	},
 	{"trace"},
 	{"capture"},
+	{"internal/remote"},
 
 	// The stages of the analysis.
 	{"analyze/internal/stats", "analyze/internal/throughput"},
