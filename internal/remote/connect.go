@@ -50,7 +50,7 @@ func startSSH(name string, stderr io.Writer) (*connection, error) {
 		return nil, errors.New("there is no ssh on the PATH to reach it with; install OpenSSH's client")
 	}
 	// A terminal would alter the bytes, and a configured command would take the place of sh.
-	c := &connection{ssh: shieldedCommand(path, "-T", "-o", "RemoteCommand=none", "--", name, "sh"), ended: make(chan struct{})}
+	c := &connection{ssh: exec.Command(path, "-T", "-o", "RemoteCommand=none", "--", name, "sh"), ended: make(chan struct{})}
 	if c.stdin, err = c.ssh.StdinPipe(); err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func startSSH(name string, stderr io.Writer) (*connection, error) {
 	}
 	defer w.Close()
 	c.stdout, c.ssh.Stdout, c.ssh.Stderr, c.ssh.WaitDelay = r, w, stderr, closeTime/2
-	if err := c.ssh.Start(); err != nil {
+	if err := startShielded(c.ssh); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("cannot run ssh: %w", plain.Cause(err))
 	}

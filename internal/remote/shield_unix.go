@@ -2,10 +2,20 @@
 
 package remote
 
-import "os/exec"
+import (
+	"os/exec"
+	"runtime"
+)
 
-// shieldedCommand returns a command that Ctrl-C does not end, so that ssh is still there to stop the run.
-// It ignores the signal. In a process group of its own, it could not ask for a password.
-func shieldedCommand(path string, args ...string) *exec.Cmd {
-	return exec.Command("/bin/sh", append([]string{"-c", `trap '' INT; exec "$@"`, "sh", path}, args...)...)
+// startShielded starts ssh so that Ctrl-C does not end it, and it is still there to stop the run. A
+// process group of its own would do that, but ssh could then not ask for a password.
+//
+// So the signal is ignored, which a jump host's ssh inherits too. It is also blocked, because the
+// client of a shared connection (ControlMaster) handles it even if it was ignored.
+func startShielded(cmd *exec.Cmd) error {
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `trap '' INT; exec "$@"`, "sh"}, cmd.Args...)
+	runtime.LockOSThread() // A child inherits the mask of the thread that starts it.
+	defer runtime.UnlockOSThread()
+	defer blockInterrupt()()
+	return cmd.Start()
 }

@@ -5,9 +5,8 @@ import (
 	"syscall"
 )
 
-// shieldedCommand returns a command that Ctrl-C does not end, so that ssh is still there to stop the run.
-func shieldedCommand(path string, args ...string) *exec.Cmd {
-	cmd := exec.Command(path, args...)
+// startShielded starts ssh so that Ctrl-C does not end it, and it is still there to stop the run.
+func startShielded(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
-	return cmd
+	return cmd.Start()
 }
