@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -77,9 +78,6 @@ func (code hostExit) Error() string { return fmt.Sprintf("exit code %d on the ho
 func alsoOnHost(cmd *cobra.Command) *cobra.Command {
 	var name hostName
 	name.register(cmd)
-	if cmd.Flags().Lookup("download") != nil { // The kit would stay on the host.
-		cmd.MarkFlagsMutuallyExclusive("host", "download")
-	}
 	here := cmd.RunE
 	there := work(func(cmd *cobra.Command, args []string) error {
 		host := name.open(cmd)
@@ -104,8 +102,11 @@ func alsoOnHost(cmd *cobra.Command) *cobra.Command {
 		return err
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if name == "" {
+		switch {
+		case name == "":
 			return here(cmd, args)
+		case cmd.Flags().Changed("download"):
+			return errors.New("--download makes a kit on this machine; then send it with --host and --from")
 		}
 		return there(cmd, args)
 	}
