@@ -98,7 +98,7 @@ func (c *Caveats) addOfUnplannedCalls(g *gap.Gap) {
 func (c *Caveats) addOfOverhead(g *gap.Gap) {
 	isCause := g.Typical.Cause == ledger.Overhead.Name
 	switch {
-	case !g.ComputeRecorded():
+	case !g.ComputeRecorded() || seesNoOverhead(g.A) || seesNoOverhead(g.B):
 	case !g.ClocksAligned():
 		c.Notes.Add(isCause, wording.OverheadNeedsAlignedClocks)
 	case g.AcrossRuntimes() && g.BothTimeCalls():
@@ -110,9 +110,16 @@ func (c *Caveats) addOfOverhead(g *gap.Gap) {
 	}
 }
 
+// seesNoOverhead reports whether a run's format gives only the durations of kernels and copies, and a step that is their sum.
+func seesNoOverhead(s *sample.Summary) bool {
+	unseen := func(b model.Bucket) bool { return s.Basis[b] == model.Unrecorded }
+	return s.DurationsOnly && unseen(model.Launch) && unseen(model.HostTime) && unseen(model.Idle) &&
+		stats.Share(stats.Abs(ledger.Overhead.In(s.Typical())), s.Typical().Wall()) < gap.MinShare
+}
+
 // HowToNarrow says how to get about half the interval, which takes four times the data.
 func HowToNarrow(p gap.Pair) string {
-	if oneStepOnly := func(s *sample.Summary) bool { return s.DurationsOnly && !s.TimesCalls() }; oneStepOnly(p.A) || oneStepOnly(p.B) {
+	if oneStepOnly := func(s *sample.Summary) bool { return s.DurationsOnly && s.Census.Total == 1 && !s.TimesCalls() }; oneStepOnly(p.A) || oneStepOnly(p.B) {
 		return wording.TimeEachStep
 	}
 	if !p.BothPlanned() && !p.InOneSeries() {
