@@ -44,7 +44,7 @@ func (s runSource) Describe() *drilldown.Run {
 	run := s.run
 	d := &drilldown.Run{
 		Path: run.Path, Rank: run.Rank, JobSize: run.JobSize, GPUName: run.TracedGPUName, Losses: run.Losses, Ops: run.Catalog,
-		Coverage: run.Coverage, StepsAreCalls: run.TimesCalls(), Name: run.Name,
+		Coverage: run.Coverage, StepsAreCalls: run.TimesCalls(), Name: run.Name, WallIsGiven: run.Outside != 0,
 	}
 	for kind := range model.NumKinds {
 		d.RowOfKind[kind] = ledger.RowOfKind(kind, run.Run).Name()
@@ -67,6 +67,8 @@ func (s runSource) Describe() *drilldown.Run {
 	}
 	describeAccounted := func(s *ledger.Step) drilldown.Step { return describe(*s.Step) }
 	d.Steps, d.Explaining = lists.Map(run.Steps, describeAccounted), lists.Map(steps.ByLength(run.Explaining), describeAccounted)
+	d.Traced = lists.Map(run.Traced, describeAccounted)
+	d.EveryStep = func() []drilldown.ListedStep { return s.everyStep(describe) }
 	return d
 }
 

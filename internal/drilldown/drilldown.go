@@ -25,6 +25,8 @@ type Run struct {
 	// StepsAreCalls is set when the steps are calls that were timed with tracing
 	// off. Each timeline is then one further call, traced to explain them.
 	StepsAreCalls bool
+	// WallIsGiven is set when the typical step's wall time is the user's own figure.
+	WallIsGiven bool
 
 	// Steps are those that were used, in the order they ran.
 	Steps []Step
@@ -32,6 +34,10 @@ type Run struct {
 	Timelines []*Timeline
 	// Explaining are the steps whose spans lie behind the typical ledger, the shortest first.
 	Explaining []Step
+	// Traced are the calls that were traced, in the order they ran. It is empty unless StepsAreCalls.
+	Traced []Step
+	// EveryStep lists all the steps of a trace, or the timed calls, in the order they ran.
+	EveryStep func() []ListedStep
 
 	// RowOfKind names the row of the ledger that each kind of span goes to in this
 	// run. The name is empty if the kind takes no time, or only unresolved time.

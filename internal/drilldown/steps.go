@@ -45,3 +45,16 @@ func StepsOf(analysis interface{ attachedRun() RunSource }) iter.Seq[AccountedSt
 	}
 	return func(func(AccountedStep) bool) {}
 }
+
+// A ListedStep is a step of a run with its own ledger, whether or not the run's figures count it.
+type ListedStep struct {
+	Step
+	// Kind is empty if the step is SetAside, as warm-up is.
+	Kind     string
+	SetAside bool
+	// Used is set if the step is of the kind that reports show. Typical and Tail are set
+	// if it is also averaged into the typical step, or into the slowest tenth.
+	Used, Typical, Tail bool
+	// Rows holds the rows that have time. They add up to End less Start.
+	Rows []RowTime
+}
