@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/tracegap/tracegap/analyze"
 	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/units"
+	"github.com/tracegap/tracegap/internal/wording"
 )
 
 // This file sets out the kernels of a step, and what became of them between two runs.
@@ -42,7 +44,9 @@ func runKernels(a *analyze.Analysis) (b Block) {
 		inTable += k.Time
 		b.Table.Rows = append(b.Table.Rows, Row{Name: k.Name, Kind: KernelRow, Time: k.Time, Cells: []Cell{callsCell(k.Calls), timeCell(scale.Number, k.Time)}})
 	}
-	b.say(fmt.Sprintf("%d of %s, with %s of a step's kernel time.", len(shown), units.Count(len(a.Kernels), "kernel"), percent(inTable, all)))
+	text := wording.Sentences{fmt.Sprintf("%d of %s, with %s of a step's kernel time.", len(shown), units.Count(len(a.Kernels), "kernel"), percent(inTable, all))}
+	text.Add(exceeds(inTable, value(&a.Step, compute)), "They add up to more than compute, because each counts in full here, even where it overlaps another or the step's end.")
+	b.say(text.String())
 	return b
 }
 
@@ -69,8 +73,10 @@ func gapKernels(g *analyze.Gap) (b Block) {
 		})
 	}
 	shared := lists.Count(g.Kernels, func(k analyze.KernelGap) bool { return k.CallsA > 0 && k.CallsB > 0 })
-	b.say(fmt.Sprintf("%d of %s, together %s. Both sides run %d of the %d.",
-		len(shown), units.Count(len(g.Kernels), "kernel"), units.SignedTime(total), shared, len(g.Kernels)))
+	text := wording.Sentences{fmt.Sprintf("%d of %s, together %s.", len(shown), units.Count(len(g.Kernels), "kernel"), units.SignedTime(total))}
+	text.Add(g.Verdict != analyze.Unclear && exceeds(total, g.Step.Wall), "That is more than the whole gap, because kernels can overlap, or other time moved the other way.")
+	text.Add(true, fmt.Sprintf("Both sides run %d of the %d.", shared, len(g.Kernels)))
+	b.say(text.String())
 	labels := map[string]string{"op": "In the same op", "function": "Another variant", "position": "In the same place"}
 	for _, c := range lists.First(g.KernelChanges, maxChanges) {
 		b.label(labels[c.By], fmt.Sprintf("%s (%s) became %s (%s).", someKernels(c.From), units.Time(c.A), someKernels(c.To), units.Time(c.B)))
@@ -96,7 +102,10 @@ func someKernels(names []string) string {
 func shortenKernels(t *Table, runs ...*analyze.Analysis) {
 	short := map[string]string{}
 	for _, r := range t.Rows {
-		short[r.Op.Key.Name], short[r.Op.Kernel] = "", ""
+		short[r.Op.Key.Name] = ""
+		for _, k := range r.Op.Kernels {
+			short[k.Symbol] = ""
+		}
 	}
 	symbolOf := map[string]string{}
 	for _, a := range runs {
@@ -116,6 +125,9 @@ func shortenKernels(t *Table, runs ...*analyze.Analysis) {
 		r := &t.Rows[i]
 		if name := short[r.Op.Kernel]; name != "" {
 			r.Op.Kernel = name
+		}
+		for n, k := range r.Op.Kernels {
+			r.Op.Kernels[n].Name = cmp.Or(short[k.Symbol], k.Symbol)
 		}
 		if name := short[r.Op.Key.Name]; name != "" && r.Op.Type == "" {
 			r.Name, r.Kind = name, KernelRow

@@ -85,10 +85,11 @@ func gapLatency(g *analyze.Gap) (block Block) {
 	}
 
 	block.Table = table
+	nameA, nameB := sideNames(g)
 	if g.OfTail != nil && g.OfTail.Verdict == analyze.Slower {
-		block.Paragraphs = []Paragraph{{Opening: "In B,", Text: describeTail(g.B)}}
+		block.Paragraphs = []Paragraph{{Opening: "In " + nameB + ",", Text: describeTail(g.B)}}
 	} else if g.OfTail != nil && g.OfTail.Verdict == analyze.Faster {
-		block.Paragraphs = []Paragraph{{Opening: "In A,", Text: describeTail(g.A)}}
+		block.Paragraphs = []Paragraph{{Opening: "In " + nameA + ",", Text: describeTail(g.A)}}
 	}
 	return block
 }

@@ -29,7 +29,11 @@ func runLedger(a *analyze.Analysis) Block {
 		row.Charted = row.Kind == BucketRow
 		table.Rows = append(table.Rows, row)
 	}
-	return Block{Table: table}
+	block := Block{Table: table}
+	if why := whyRowsExceedWall(a, "The rows"); why != "" {
+		block.say(why)
+	}
+	return block
 }
 
 // gapLedger returns the table of two typical steps and the gap between them, with its legend.
@@ -62,6 +66,9 @@ func gapLedger(g *analyze.Gap) Block {
 	block := Block{Table: table}
 	if len(legend) > 0 {
 		block.say(legend.String())
+	}
+	if why := whyGapRowsExceedWalls(g); len(why) > 0 {
+		block.say(why.String())
 	}
 	return block
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,13 @@ type Op struct {
 	Type string
 	// Bucket and Kernel are those that account for most of the row's time. Either may be empty.
 	Bucket, Kernel string
+	// Kernels has all of its kernels, in order of symbol.
+	Kernels []OpKernel
+}
+
+// An OpKernel is a kernel's name in the trace, and the short one that reports give it.
+type OpKernel struct {
+	Symbol, Name string
 }
 
 // numTopOps is how many ops a report lists where it has little room.
@@ -47,11 +55,13 @@ func (a runOps) top() Block {
 }
 
 func (a runOps) first(n int) Block {
-	return a.block(n, func(count, share string) string {
-		summary := wording.Sentences{fmt.Sprintf("The table holds %s, with %s of the step.", count, share)}
-		summary.Add(n < len(a.Ops), "The shortest are left out; --format json has them all.")
-		return summary.String()
+	b := a.block(n, func(count, share string) string {
+		return fmt.Sprintf("The table holds %s, with %s of the step.", count, share)
 	})
+	if n < len(a.Ops) {
+		b.say("The shortest are left out; --format json has them all.")
+	}
+	return b
 }
 
 // block returns the table of the n longest ops, with a summary of how many it has and their share of the step.
@@ -68,7 +78,9 @@ func (a runOps) block(n int, summary func(count, share string) string) (b Block)
 		b.Table.Rows, shown = append(b.Table.Rows, row), shown+op.Time
 	}
 	shortenKernels(b.Table, a.Analysis)
-	b.say(summary(countOps(len(b.Table.Rows), len(a.Ops)), percent(shown, a.Step.Wall)))
+	text := wording.Sentences{summary(countOps(len(b.Table.Rows), len(a.Ops)), percent(shown, a.Step.Wall))}
+	text.Add(exceeds(shown, a.Step.Wall), "That is over 100% because they were timed with tracing on, which slows them, and the step was not.")
+	b.say(text.String())
 	return b
 }
 
@@ -83,11 +95,15 @@ func (g gapOps) top() Block {
 }
 
 func (g gapOps) first(n int) Block {
-	return g.block(lists.First(g.Ops, n), func(count, total string) string {
-		summary := wording.Sentences{fmt.Sprintf("The table holds %s, together %s. Ops have no intervals, and some time belongs to none.", count, total)}
-		summary.Add(n < len(g.Ops), "Those that moved least are left out; --format json has them all.")
-		return summary.String()
+	b := g.block(lists.First(g.Ops, n), func(count, total string) string {
+		return fmt.Sprintf("The table holds %s, together %s.", count, total)
 	})
+	if b.Table != nil {
+		more := wording.Sentences{"Ops have no intervals, and some time belongs to none."}
+		more.Add(n < len(g.Ops), "Those that moved least are left out; --format json has them all.")
+		b.say(more.String())
+	}
+	return b
 }
 
 // block returns the table of some ops, with a summary of how many it has and their total gap.
@@ -108,6 +124,7 @@ func (g gapOps) block(ops []analyze.OpGap, summary func(count, total string) str
 	}
 	shortenKernels(b.Table, g.A, g.B)
 	text := wording.Sentences{summary(countOps(len(ops), len(g.Ops)), units.SignedTime(shown))}
+	text = append(text, whyPartsExceedGap(g.Gap, shown)...)
 	text.Add(g.Verdict == analyze.Unclear, "With no clear gap, this may all be noise.")
 	b.say(text.String())
 	return b
@@ -123,6 +140,9 @@ func opRow(name, opType string, d time.Duration, buckets, kernels map[string]tim
 	}
 	if kernel := leadingPart(kernels, d); kernel != name {
 		op.Kernel = kernel
+	}
+	for _, symbol := range slices.Sorted(maps.Keys(kernels)) {
+		op.Kernels = append(op.Kernels, OpKernel{symbol, symbol})
 	}
 	return Row{Name: opName(name, opType), Kind: OpRow, Time: d, Op: op}
 }

@@ -8,6 +8,14 @@ import (
 	"github.com/tracegap/tracegap/internal/wording"
 )
 
+// A RooflinePoint places an op by the shares, from 0 to 1, of the GPU's highest rates that its kernels reach.
+type RooflinePoint struct {
+	Arithmetic, Memory float64
+}
+
+// Roofline returns the run's table of the longest ops whose arithmetic and bytes are known. It may be empty.
+func (r *Run) Roofline() Block { return runRoofline(r.source) }
+
 // runRoofline returns the table of the longest ops whose arithmetic and bytes are known.
 func runRoofline(a *analyze.Analysis) (b Block) {
 	share := func(s *float64) Cell {
@@ -30,7 +38,11 @@ func runRoofline(a *analyze.Analysis) (b Block) {
 			cells[len(cells)-1].Text = *op.Bound
 		}
 		someUnknown = someUnknown || op.BandwidthShare == nil
-		table.Rows = append(table.Rows, Row{Name: opName(op.Name, op.Type), Time: op.Time, Cells: cells[:len(table.Columns)]})
+		row := Row{Name: opName(op.Name, op.Type), Time: op.Time, Cells: cells[:len(table.Columns)]}
+		if op.PeakShare != nil && op.BandwidthShare != nil && *op.PeakShare > 0 && *op.BandwidthShare > 0 {
+			row.Roofline = &RooflinePoint{*op.PeakShare, *op.BandwidthShare}
+		}
+		table.Rows = append(table.Rows, row)
 	}
 	if len(table.Rows) == 0 {
 		return b

@@ -82,6 +82,10 @@ func (r Row) Bucket() string { return bucketOf(r.Name) }
 
 // recorded reports whether a run's tracer could see a row.
 func recorded(a *analyze.Analysis, name string) bool {
+	if name == overhead { // It is what kernels and copies leave of the wall time, which is nothing if that is only their sum.
+		leftOver := float64(a.Step.Overhead.Abs()) > minExcess*float64(a.Step.Wall)
+		return leftOver || recorded(a, "launch") || recorded(a, host) || recorded(a, "idle")
+	}
 	return a.Basis[bucketOf(name)] != model.Unrecorded.String() && a.DetailBasis[name] != model.Unrecorded.String()
 }
 

@@ -22,6 +22,8 @@ type Run struct {
 	Wall, Unresolved time.Duration
 	WallIsGiven      bool
 	P50, P99         time.Duration
+	// OwnTimer is what the runner's own timer reads, if that is not the wall time. Otherwise it is 0.
+	OwnTimer time.Duration
 
 	Steps, StepsUsed int
 	// Rounds is 0 unless the steps are calls that were timed with tracing off.
@@ -38,6 +40,18 @@ func (r *Run) Drilldown() *drilldown.Run { return r.drilldown() }
 // String names the run and says what it is.
 func (r *Run) String() string { return r.Name + ": " + r.About }
 
+// Labels returns a short name for each of the section's runs. In a gap, it is the one that the answer uses, if that is a name.
+func (s *Section) Labels() []string {
+	if s.gap == nil {
+		return []string{s.Runs[0].Name}
+	}
+	a, b := sideNames(s.gap)
+	if _, isKey := SideOf(a); isKey {
+		return []string{s.Runs[0].Name, s.Runs[1].Name}
+	}
+	return []string{a, b}
+}
+
 func newRun(a *analyze.Analysis) *Run {
 	r := &Run{
 		Name: a.Name, About: about(a), Wall: a.Step.Wall, Unresolved: a.Step.Unresolved,
@@ -46,6 +60,9 @@ func newRun(a *analyze.Analysis) *Run {
 	}
 	if a.Rounds != nil {
 		r.Rounds = *a.Rounds
+		if a.Reported != nil && units.Time(*a.Reported) != units.Time(a.Step.Wall) {
+			r.OwnTimer = *a.Reported
+		}
 	} else {
 		r.WallIsGiven = a.Reported != nil && *a.Reported == a.Step.Wall
 	}

@@ -96,7 +96,9 @@ func gapSources(g *analyze.Gap) (b Block) {
 	}
 	scale := units.ScaleForSmall(max(shown[0].A, shown[0].B))
 	b.Table = &Table{Title: title, Unit: scale.Unit, Columns: columns("A", "B", "gap")}
+	var total time.Duration
 	for _, s := range shown {
+		total += s.Gap
 		b.Table.Rows = append(b.Table.Rows, Row{
 			Name: sourceName(s.Location, areFrames), Kind: LineRow, Time: s.Gap,
 			Cells: []Cell{timeCell(scale.Number, s.A), timeCell(scale.Number, s.B), timeCell(scale.Signed, s.Gap)},
@@ -104,6 +106,9 @@ func gapSources(g *analyze.Gap) (b Block) {
 	}
 	legend := wording.Sentences{sourcesLegend(len(shown), len(all), areFrames)}
 	legend.Add(!areFrames, "A line is named as on the side where it takes longer.")
+	if why := whyPartsExceedGap(g, total); len(why) > 0 {
+		legend = slices.Concat(legend, wording.Sentences{"Together they moved by " + units.SignedTime(total) + "."}, why)
+	}
 	b.say(legend.String())
 	return b
 }

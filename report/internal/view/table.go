@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,8 @@ type Row struct {
 	Interval      *Interval
 	IntervalShown bool
 
-	Op *Op // nil unless the row is in a table of ops
+	Op       *Op            // nil unless the row is in a table of ops
+	Roofline *RooflinePoint // nil unless the row is of an op that has a place under the roofline
 }
 
 // A RowKind says how a row relates to the others.
@@ -78,6 +80,13 @@ func timeCell(write func(nanos int64) string, d time.Duration) Cell {
 
 func columns(headings ...string) []Column {
 	return lists.Map(headings, func(heading string) Column { return Column{Heading: heading} })
+}
+
+// SideOf returns the index of the run that a column's heading or a row's name stands for,
+// if that is the key of a side: 0 for "A" and 1 for "B". A renderer with room adds its name.
+func SideOf(key string) (run int, ok bool) {
+	run = slices.Index([]string{"A", "B"}, key)
+	return run, run >= 0
 }
 
 // Headings returns the title with the unit, and then each column's heading.

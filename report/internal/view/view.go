@@ -28,6 +28,8 @@ import (
 type Report struct {
 	Alone *Section // the report of a run by itself, or nil
 	Gaps  []*Section
+	// Illustrations go with the Experiment.
+	Illustrations Illustrations
 	// Experiment takes the place of both, in the report of a sweep or of a search for faster settings.
 	Experiment *Experiment
 }
@@ -44,14 +46,14 @@ func New(result any) *Report {
 		gaps = []*analyze.Gap{r}
 	case *analyze.Comparison:
 		if alone, gaps = r.Alone, r.Diffs; len(r.Sweep) > 0 {
-			return &Report{Experiment: sweepExperiment(r)}
+			return &Report{Experiment: sweepExperiment(r), Illustrations: illustrateSweep(r)}
 		}
 	case *tuning.Result:
-		return &Report{Experiment: tuningExperiment(r)}
+		return &Report{Experiment: tuningExperiment(r), Illustrations: illustrateTuning(r)}
 	case *ranks.Job:
-		return &Report{Experiment: jobExperiment(r)}
+		return &Report{Experiment: jobExperiment(r), Illustrations: illustrateJob(r)}
 	case *ranks.Gap:
-		return &Report{Experiment: jobGapExperiment(r)}
+		return &Report{Experiment: jobGapExperiment(r), Illustrations: illustrateJobGap(r)}
 	}
 
 	runs := map[*analyze.Analysis]*Run{}
@@ -96,6 +98,7 @@ type Section struct {
 	Narrow string
 
 	ops opList
+	gap *analyze.Gap // nil for one run
 }
 
 // A Block is a table, or some paragraphs, or a table and the paragraphs that go under it.
@@ -210,7 +213,7 @@ func gapSection(g *analyze.Gap, a, b *Run) *Section {
 		},
 		Findings: newFindings(g, g.Findings),
 		Timers:   timerAudit(g), Ledger: gapLedger(g), Caller: gapCaller(g), Sources: gapSources(g), Via: via(g.Via), Latency: gapLatency(g), Notes: gapNotes(g),
-		Kernels: gapKernels(g), ops: gapOps{g},
+		Kernels: gapKernels(g), ops: gapOps{g}, gap: g,
 	}
 	if g.Narrow != nil {
 		s.Narrow = *g.Narrow
