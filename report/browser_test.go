@@ -1,7 +1,7 @@
 package report_test
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
@@ -12,140 +12,219 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/chromedp"
-
 	tt "github.com/tracegap/tracegap/internal/tracetest"
 )
 
-// startBrowser starts Chromium for the length of a test. Without one the test
-// is skipped, but in CI fails.
-func startBrowser(t *testing.T) context.Context {
-	t.Helper()
-	path := os.Getenv("TRACEGAP_CHROMIUM")
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if path == "" {
-			path, _ = exec.LookPath(name)
-		}
-	}
-	if missing := "no chromium on PATH, and TRACEGAP_CHROMIUM is not set"; path == "" && os.Getenv("CI") != "" {
-		t.Fatal(missing)
-	} else if path == "" {
-		t.Skip(missing)
-	}
-	ctx, stopProcess := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("disable-lcd-text", true),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
-	t.Cleanup(stopProcess)
-	ctx, stop := chromedp.NewContext(ctx)
-	t.Cleanup(stop)
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatalf("%s: %v", path, err)
-	}
-	return ctx
+// This file is what the page's tests see of a browser. browser_chromium_test.go
+// and browser_firefox_test.go each drive one.
+
+// A driver works the only tab of a browser, with real input events. Places are in pixels from the window's corner.
+type driver interface {
+	navigate(address string) error
+	resize(width, height int) error
+	// evaluate awaits a promise of a string.
+	evaluate(expression string) (string, error)
+	hover(x, y float64) error
+	click(x, y float64, times int) error
+	drag(fromX, toX, y float64) error
+	tap(x, y float64) error
+	scrollWithControl(x, y, down float64) error
+	// press takes characters, and the keys of chromedp's package kb.
+	press(keys string) error
+	screenshot() ([]byte, error)
 }
 
-// A tab shows one page. When its test ends, the page must have written nothing
-// to the console, and asked for nothing but itself.
-type tab struct {
-	t   *testing.T
-	ctx context.Context
+// patience is how long a browser may take over anything. Only one that hangs reaches it.
+const patience = 2 * time.Minute
 
+// A browser is a running one, with whatever its page has done wrong: an error, a
+// message on the console, or a request for anything but itself.
+type browser struct {
+	driver
 	mu         sync.Mutex
 	complaints []string
 }
 
-func openTab(t *testing.T, browser context.Context, page []byte, before ...chromedp.Action[chromedp.Void]) *tab {
-	t.Helper()
-	address := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(tt.TempFile(t, "report.html", page)), "/")}).String()
-	ctx, closeTab := chromedp.NewContext(browser)
-	t.Cleanup(closeTab)
-	b := &tab{t: t, ctx: ctx}
-	err := chromedp.Listen(ctx, func(event any) {
-		switch e := event.(type) {
-		case *runtime.EventConsoleAPICalled:
-			b.complain("console.%s was called", e.Type)
-		case *runtime.EventExceptionThrown:
-			b.complain("exception: %s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception)
-		case *log.EventEntryAdded:
-			b.complain("logged: %s", e.Entry.Text)
-		case *network.EventRequestWillBeSent:
-			if e.Request.URL != address && e.Request.URL != "data:," {
-				b.complain("requested: %s", e.Request.URL)
-			}
-		}
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		for _, complaint := range b.takeComplaints() {
-			t.Error(complaint)
-		}
-	})
-	b.do(chromedp.EmulateViewport(1200, 900), chromedp.Steps(before...), chromedp.Navigate(address))
-	return b
-}
-
-func (b *tab) complain(format string, args ...any) {
+func (b *browser) complain(format string, args ...any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.complaints = append(b.complaints, fmt.Sprintf(format, args...))
 }
 
-func (b *tab) takeComplaints() (complaints []string) {
+func (b *browser) noteRequest(address string) {
+	if !strings.HasSuffix(address, "/report.html") && !strings.HasPrefix(address, "data:") {
+		b.complain("requested: %s", address)
+	}
+}
+
+func (b *browser) takeComplaints() (complaints []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	complaints, b.complaints = b.complaints, nil
 	return complaints
 }
 
-func perform[T any](b *tab, action chromedp.Action[T]) T {
+// lacks skips a test that something is missing for, but in CI fails it.
+func lacks(t *testing.T, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(what)
+	}
+	t.Skip(what)
+}
+
+// findBrowser returns the path in an environment variable, or else that of the first of some programs.
+func findBrowser(t *testing.T, variable string, names ...string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	for _, name := range names {
+		if path == "" {
+			path, _ = exec.LookPath(name)
+		}
+	}
+	if path == "" {
+		lacks(t, fmt.Sprintf("no %s on PATH, and %s is not set", names[0], variable))
+	}
+	return path
+}
+
+// A screen is a window's width and a theme.
+type screen struct {
+	width int
+	dark  bool
+}
+
+func (s screen) String() string {
+	if s.dark {
+		return fmt.Sprint(s.width, "-dark")
+	}
+	return fmt.Sprint(s.width, "-light")
+}
+
+const windowHeight = 700
+
+// A tab is a browser in the hands of one test, which fails if its pages cause any complaint.
+type tab struct {
+	*browser
+	t      *testing.T
+	screen screen
+}
+
+func newTab(t *testing.T, b *browser, s screen) *tab {
+	t.Cleanup(func() {
+		for _, complaint := range b.takeComplaints() {
+			t.Error(complaint)
+		}
+	})
+	return &tab{b, t, s}
+}
+
+func (b *tab) must(err error) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, 2*time.Minute)
-	defer cancel()
-	result, err := chromedp.Run(ctx, action)
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	return result
 }
 
-func (b *tab) do(actions ...chromedp.Action[chromedp.Void]) {
+func (b *tab) load(page []byte) {
 	b.t.Helper()
-	perform(b, chromedp.Steps(actions...))
+	path := filepath.ToSlash(tt.TempFile(b.t, "report.html", page))
+	b.must(b.resize(b.screen.width, windowHeight))
+	b.must(b.navigate((&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/")}).String()))
+}
+
+// open shows a page on the tab's screen.
+func (b *tab) open(page []byte) {
+	b.t.Helper()
+	b.load(page)
+	b.setScreen(b.screen)
+}
+
+// setScreen resizes the window, and chooses the theme with the page's own button.
+func (b *tab) setScreen(s screen) {
+	b.t.Helper()
+	if s.width != b.screen.width {
+		b.must(b.resize(s.width, windowHeight))
+	}
+	b.screen = s
+	b.waitFor(fmt.Sprintf(`innerWidth === %d && (($(":root").dataset.theme === "dark") === %t || $("#theme").click())`, s.width, s.dark))
 }
 
 // evaluate returns the value of an expression, once the page has drawn what is due.
-// In it, $ and $$ select one element and all.
-func evaluate[T any](b *tab, expression string) T {
+// In it, $ and $$ select one element and all, and frame awaits the next one.
+func evaluate[T any](b *tab, expression string) (value T) {
 	b.t.Helper()
-	return perform(b, chromedp.Evaluate[T](`(async ($, $$) => {
-		await new Promise(requestAnimationFrame);
-		await new Promise(requestAnimationFrame);
-		return `+expression+`;
-	})((s) => document.querySelector(s), (s) => [...document.querySelectorAll(s)])`, chromedp.EvalAwaitPromise))
+	text, err := b.evaluate(`(async ($, $$, frame) => {
+		await frame();
+		return JSON.stringify((` + expression + `) ?? null);
+	})((s) => document.querySelector(s), (s) => [...document.querySelectorAll(s)], () => new Promise(requestAnimationFrame))`)
+	b.must(err)
+	b.must(json.Unmarshal([]byte(text), &value))
+	return value
 }
 
-func (b *tab) click(selector string) {
+// eventually returns the value of an expression as soon as it is the wanted one. Input takes effect a
+// frame or more after it is sent. The wait is counted in frames, which a slow machine also slows.
+func eventually[T any](b *tab, expression string, want T) T {
 	b.t.Helper()
-	b.do(chromedp.MouseClickXY(b.point(selector, 0.5, 10)))
+	wanted, err := json.Marshal(want)
+	b.must(err)
+	return evaluate[T](b, fmt.Sprintf(`await (async () => {
+		for (let frames = 300; ; await frame()) {
+			const value = %s;
+			if (JSON.stringify(value) === JSON.stringify(%s) || !frames--) return value;
+		}
+	})()`, expression, wanted))
 }
 
-// point scrolls to an element, and returns the place that lies a share of the way across it, and some pixels down.
-func (b *tab) point(selector string, across, down float64) (x, y float64) {
+// check fails the test unless an expression comes to have a value.
+func check[T any](b *tab, what, expression string, want T) {
 	b.t.Helper()
-	box := evaluate[map[string]float64](b, fmt.Sprintf(`($(%q).scrollIntoView({block: "center"}),
-		await new Promise(requestAnimationFrame), $(%[1]q).getBoundingClientRect().toJSON())`, selector))
-	return box["x"] + across*box["width"], box["y"] + down
+	tt.Equal(b.t, what, eventually(b, expression, want), want)
+}
+
+func (b *tab) waitFor(condition string) {
+	b.t.Helper()
+	if !eventually(b, "Boolean("+condition+")", true) {
+		b.t.Fatalf("this never came to hold: %s", condition)
+	}
 }
 
 // shows checks the text that can be seen in each element that selector matches.
 func (b *tab) shows(selector string, want ...string) {
 	b.t.Helper()
-	got := evaluate[[]string](b, fmt.Sprintf(`$$(%q).filter((e) => e.checkVisibility()).map((e) => e.innerText)`, selector))
-	tt.Equal(b.t, selector, got, append([]string{}, want...))
+	check(b, selector, fmt.Sprintf(`$$(%q).filter((e) => e.checkVisibility()).map((e) => e.innerText.replace(/\s+/g, " ").trim())`, selector), append([]string{}, want...))
+}
+
+// text returns all that can be read in the elements that selector matches.
+func (b *tab) text(selector string) string {
+	b.t.Helper()
+	return strings.Join(strings.Fields(evaluate[string](b, fmt.Sprintf(`$$(%q).map((e) => e.innerText).join(" ")`, selector))), " ")
+}
+
+// A box is a place and a size in the window.
+type box struct{ X, Y, Width, Height float64 }
+
+// reveal scrolls to an element unless it can be seen already, and returns its box.
+func (b *tab) reveal(selector string) box {
+	b.t.Helper()
+	return evaluate[box](b, fmt.Sprintf(`await (async (e) => {
+		const { left, right, top, bottom } = e.getBoundingClientRect();
+		const onTop = e.contains(document.elementFromPoint((left + right) / 2, top + 2));
+		if (!onTop || bottom > innerHeight) e.scrollIntoView({ block: "center", inline: "center" });
+		await frame();
+		await frame();
+		return e.getBoundingClientRect().toJSON();
+	})($(%q))`, selector))
+}
+
+func (b *tab) clickOn(selector string) {
+	b.t.Helper()
+	at := b.reveal(selector)
+	b.must(b.click(at.X+at.Width/2, at.Y+min(at.Height/2, 10), 1))
+}
+
+func (b *tab) typeKeys(keys string) {
+	b.t.Helper()
+	b.must(b.press(keys))
 }

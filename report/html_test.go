@@ -137,7 +137,7 @@ func TestHTMLAdmits(t *testing.T) {
 		if err := json.Unmarshal(render(t, report.JSON, engines(t)), &g); err != nil {
 			t.Fatal(err)
 		}
-		checkSays(t, pageText(t, &g), "B is 9.66 ms slower than A", "No timeline: there is no traced step to draw.")
+		checkSays(t, pageText(t, &g), "+9.66 ms", "No timeline: there is no traced step to draw.")
 	})
 }
 
@@ -171,7 +171,11 @@ func TestHTMLStaysSmall(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		checkSays(t, pageText(t, a), "each stroke spans the least to the greatest of several steps")
+		page := pageText(t, a)
+		checkSays(t, page, "each stroke spans the least to the greatest of several steps", " of 200000 steps: a typical one and the slowest.")
+		if strings.Contains(page, "too many for one file") {
+			t.Error("some steps have no ledger")
+		}
 	})
 	t.Run("very many names", func(t *testing.T) {
 		a := whole(kernels(100_000, func(i int, s tt.Span) tt.Span { return s.Named(fmt.Sprint("kernel_", i)) }))

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tracegap/tracegap/internal/lists"
-	"github.com/tracegap/tracegap/internal/plain"
 	"github.com/tracegap/tracegap/internal/units"
 	"github.com/tracegap/tracegap/report/internal/view"
 )
@@ -26,7 +25,7 @@ type limits struct {
 }
 
 // usualLimits leave a page with names of ordinary length well under maxBytes.
-var usualLimits = limits{timelineBytes: 2_400_000, ops: 2000, lanes: 32, gaps: 200, sections: 12, items: 100}
+var usualLimits = limits{timelineBytes: 3_600_000, ops: 2000, lanes: 32, gaps: 200, sections: 12, items: 100}
 
 func (l limits) halved() limits {
 	half := func(n int) int { return (n + 1) / 2 }
@@ -64,37 +63,42 @@ func build(report *view.Report, l limits) *page {
 		b.addSection(report.Alone)
 	}
 	if e := report.Experiment; e != nil {
-		b.Experiment, b.Title = b.experiment(e), e.Title
+		b.Experiment, b.Title = b.experiment(e, report.Illustrations), e.Title
 	}
 	for _, s := range inFull {
 		b.addSection(s)
 	}
 	if len(report.Gaps) > 1 {
-		b.Overview, b.Title = b.overview(report.Gaps), fmt.Sprintf("%d runs compared", len(report.Gaps)+1)
+		b.Overview, b.Title = b.overview(report), fmt.Sprintf("%d runs compared", len(report.Gaps)+1)
 	}
 	return &b.page
 }
 
 func (b *builder) addSection(from *view.Section) {
-	runs := lists.Map(from.Runs, b.run)
+	runs, sides := lists.Map(from.Runs, b.run), newSideLabels(from.Labels())
 	s := &section{
-		ID: fmt.Sprint("s", len(b.Sections)+1), Title: from.Title,
+		ID: fmt.Sprint("s", len(b.Sections)+1), Title: sides[0].Name,
 		Answer: from.Answer[0], Rest: strings.Join(from.Answer[1:], " "),
 		Warnings: b.someRemarks(from.Warnings), Notes: b.someRemarks(from.Notes), Narrow: from.Narrow,
-		Findings: lists.Map(from.Findings, func(f view.Finding) finding { return markFinding(f, runs) }),
-		WhatIf:   blocks(from.WhatIf),
-		Ledger:   waterfall(from),
-		Timers:   slices.Concat(blocks(from.Sources), blocks(from.Caller), blocks(from.Timers), blocks(from.Via)),
-		Latency:  latency{Charts: latencyCharts(runs), Blocks: blocks(from.Latency)},
-		Ops:      opTable(from, runs, b.limits.ops),
-		Kernels:  slices.Concat(blocks(from.Kernels), blocks(from.Roofline)),
+		Findings: lists.Map(from.Findings, func(f view.Finding) finding { return markFinding(f, runs, sides) }),
+		WhatIf:   sides.blocks(from.WhatIf), Predictions: newBarChart(from.Predictions()),
+		Ledger: typicalWaterfall(from, sides), Tail: tailWaterfall(from, sides),
+		Sources: sides.blocks(from.Sources), Calls: sides.blocks(from.Timers, from.Caller, from.Via), Kinds: sides.blocks(from.Kinds()...),
+		Latency: latency{Blocks: sides.blocks(from.Latency)},
+		Ops:     opTable(from, runs, sides, b.limits.ops),
+		Kernels: sides.blocks(from.Kernels),
 
 		Environment: b.someFacts(from.Environment()), Bases: from.Bases(), Losses: b.someFacts(from.Losses()),
 	}
-	if from.Gap == nil {
-		s.Sides = []side{runs[0].side("")}
-	} else {
-		s.Sides, s.Gap = []side{runs[0].side("A"), runs[1].side("B")}, new(gapCard(from.Gap))
+	s.Latency.Charts, s.Latency.NoCharts = latencyCharts(runs, sides)
+	for i, run := range runs {
+		s.Sides = append(s.Sides, run.side(sides[i]))
+		if table := run.Roofline(); table.Table != nil {
+			s.Rooflines = append(s.Rooflines, newRoofline(table, sides[i]))
+		}
+	}
+	if s.Ledger.Marks = s.HasTimeline(); from.Gap != nil {
+		s.Title, s.Gap = sides[1].Name+" against "+sides[0].Name, new(gapCard(from.Gap))
 	}
 	b.Title, b.Sections = s.Title, append(b.Sections, s)
 }
@@ -118,32 +122,6 @@ func (b *builder) someFacts(facts []view.Fact) []view.Fact {
 	return facts
 }
 
-// blocks returns the table and each paragraph of a part of the report.
-func blocks(from view.Block) (out []block) {
-	if t := from.Table; t != nil {
-		table := [][]string{t.Headings()}
-		for _, r := range t.Rows {
-			name := r.Name
-			if r.Kind == view.DetailRow {
-				name = "  " + name
-			}
-			table = append(table, append([]string{name}, t.Figures(r)...))
-		}
-		out = append(out, block{Table: table})
-	}
-	for _, p := range from.Paragraphs {
-		paragraph := block{Text: p.Text, Code: lists.Map(p.Code, plain.Line)}
-		if p.Label != "" {
-			paragraph.Lead = p.Label + ": "
-		}
-		if p.Opening != "" {
-			paragraph.Text = p.Opening + " " + p.Text
-		}
-		out = append(out, paragraph)
-	}
-	return out
-}
-
 func gapCard(g *view.Gap) gap {
 	card := gap{Verdict: g.Verdict, Time: units.SignedTime(g.Time), Percent: g.Percent, Interval: "No interval: see the findings.", Unfair: g.Unfair}
 	if g.Interval != nil {
@@ -152,18 +130,19 @@ func gapCard(g *view.Gap) gap {
 	return card
 }
 
-func (b *builder) overview(gaps []*view.Section) *overview {
-	base := gaps[0].Runs[0]
-	o := &overview{Base: base.Name, BaseWall: units.Time(base.Wall)}
+func (b *builder) overview(report *view.Report) *overview {
+	gaps := report.Gaps
+	chart, table := report.AllSides()
+	o := &overview{Base: gaps[0].Labels()[0], BaseWall: units.Time(gaps[0].Runs[0].Wall), Chart: newBarChart(chart), Blocks: sideLabels{}.blocks(table)}
 	var times []time.Duration
 	for i, s := range lists.First(gaps, b.limits.gaps) {
 		row := overviewRow{
-			Name: s.Runs[1].Name, Wall: units.Time(s.Runs[1].Wall), Answer: strings.Join(s.Answer, " "),
+			Name: s.Labels()[1], Wall: units.Time(s.Runs[1].Wall), Answer: strings.Join(s.Answer, " "),
 			Warnings: b.someRemarks(s.Warnings), Gap: gapCard(s.Gap),
 			Bar: bar{To: s.Gap.Time, Paint: "b", Interval: whisker(0, s.Gap.Interval), Hollow: s.Gap.Unclear},
 		}
 		if i < len(b.Sections) {
-			row.Section = b.Sections[i].ID
+			row.Section, row.Answer = b.Sections[i].ID, s.Answer[0]
 		}
 		o.Rows, times = append(o.Rows, row), append(times, row.Bar.reach()...)
 	}
@@ -177,14 +156,14 @@ func (b *builder) overview(gaps []*view.Section) *overview {
 
 // markFinding finds the spans that a finding is about. In a gap, the other side's
 // like spans are marked too, since the finding is about how the two differ.
-func markFinding(f view.Finding, runs []*drawnRun) finding {
+func markFinding(f view.Finding, runs []*drawnRun, sides sideLabels) finding {
 	marked, own := finding{Finding: f}, 0
-	if f.Side == "B" {
-		own = len(runs) - 1
+	if run, ok := view.SideOf(f.Side); ok && run < len(runs) {
+		own, marked.In = run, sides[run]
 	}
 	for i, run := range runs {
-		if subject := f.Subject(i); subject != nil && run.timeline != nil {
-			marked.Mark[i] = run.timeline.Find(subject)
+		if subject := f.Subject(i); subject != nil && run.drawings() != nil {
+			marked.Mark[i] = run.drawings().Find(subject)
 		}
 	}
 	if len(marked.Mark[own]) == 0 {

@@ -2,10 +2,14 @@ package htmlpage
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tracegap/tracegap/internal/drilldown"
+	"github.com/tracegap/tracegap/internal/lists"
 )
 
 // Paths are drawn in a square of this side, and stretched to fit.
@@ -17,76 +21,99 @@ const (
 	maxPoints = 400
 )
 
-// A sample is the wall times of one side's steps, in the order they ran.
+// A sample is one side's steps, in the order they ran. The percentiles are of those that are used.
 type sample struct {
-	Letter   string
-	Walls    []time.Duration
-	Rounds   []int // of each step
+	label
+	Steps    []drilldown.ListedStep
 	P50, P99 time.Duration
 }
 
-// A charts value shows each side's distribution, and its latency by iteration.
+// walls returns the lengths of the steps that match.
+func (s sample) walls(match func(drilldown.ListedStep) bool) (walls []time.Duration) {
+	for _, step := range s.Steps {
+		if match(step) {
+			walls = append(walls, lengthOf(step.Step))
+		}
+	}
+	return walls
+}
+
+func isUsed(s drilldown.ListedStep) bool { return s.Used }
+
+// A charts value shows each side's distribution, and the latency of each of its steps.
 type charts struct {
-	Axis       axis
+	Axis     axis   // of the histograms
+	Baseline string // likewise
+
+	StepAxis   axis // of the steps' latency
+	Steps      int  // the most that a side has
 	Iterations []tick
 	Series     []series
-	Baseline   string // of the histograms
 
-	Beyond int  // steps that are drawn at the axis's end, though they are longer
+	Beyond int  // steps that are drawn at an end of StepAxis, though they lie beyond it
 	Banded bool // steps were too many to draw one by one
 	Rounds bool // lines break between rounds
+	Others bool // some steps are drawn that the figures do not count
 }
 
 // A series is one sample, as SVG paths.
 type series struct {
-	Letter                  string
-	Histogram, Line, Points string
-	Median                  string
-	End, EndDown            string // where its last step is drawn
-	Above                   bool   // that is above the other side's
-	Top, Bottom             string // of its histogram's half
+	label
+	Histogram, Line, Points, Others string
+	Median                          string
+	End, EndDown                    string // where its last step is drawn
+	Above                           bool   // that is above the other side's
+	Top, Bottom                     string // of its histogram's half
 }
 
-// newCharts draws one sample or two, of at least a step each.
-func newCharts(samples ...sample) *charts {
-	low, high, p99, steps := samples[0].Walls[0], time.Duration(0), time.Duration(0), 0
+// axisOfMost returns an axis for the lengths of some steps. One stall must not press all the others into a corner.
+func axisOfMost(samples []sample, match func(drilldown.ListedStep) bool) axis {
+	low, high, p99 := time.Duration(math.MaxInt64), time.Duration(0), time.Duration(0)
 	for _, s := range samples {
-		low, high = min(low, slices.Min(s.Walls)), max(high, slices.Max(s.Walls))
-		p99, steps = max(p99, s.P99), max(steps, len(s.Walls))
+		walls := slices.Sorted(slices.Values(s.walls(match)))
+		low, high = min(low, walls[0]), max(high, walls[len(walls)-1])
+		p99 = max(p99, s.P99, walls[(len(walls)-1)*99/100])
 	}
-	// One stall must not press all other steps into a corner.
-	c := &charts{Axis: axisAround(low, min(high, p99+(p99-low)/2)), Baseline: percent(1 / float64(len(samples)))}
+	return axisAround(low, min(high, p99+(p99-low)/2))
+}
 
+// newCharts draws one sample or two, each with at least one step that is used.
+func newCharts(samples ...sample) *charts {
+	c := &charts{
+		Axis: axisOfMost(samples, isUsed), Baseline: percent(1 / float64(len(samples))),
+		StepAxis: axisOfMost(samples, func(s drilldown.ListedStep) bool { return !s.SetAside }),
+	}
 	shares, tallest := make([][bins]float64, len(samples)), 0.0
 	for i, s := range samples {
-		for _, wall := range s.Walls {
-			shares[i][min(int(c.Axis.share(wall)*bins), bins-1)] += 1 / float64(len(s.Walls))
-			if wall > c.Axis.High {
-				c.Beyond++
-			}
+		walls := s.walls(isUsed)
+		for _, wall := range walls {
+			shares[i][min(int(c.Axis.share(wall)*bins), bins-1)] += 1 / float64(len(walls))
 		}
-		tallest = max(tallest, slices.Max(shares[i][:]))
+		tallest, c.Steps = max(tallest, slices.Max(shares[i][:])), max(c.Steps, len(s.Steps))
+		c.Beyond += lists.Count(s.Steps, func(step drilldown.ListedStep) bool {
+			return lengthOf(step.Step) > c.StepAxis.High || lengthOf(step.Step) < c.StepAxis.Low
+		})
 	}
+	lastOf := func(s sample) time.Duration { return lengthOf(s.Steps[len(s.Steps)-1].Step) }
 	for i, s := range samples {
-		half, last := 1/float64(len(samples)), s.Walls[len(s.Walls)-1]
-		other := samples[len(samples)-1-i].Walls
+		half, last, other := 1/float64(len(samples)), lastOf(s), lastOf(samples[len(samples)-1-i])
 		drawn := series{
-			Letter: s.Letter, Median: c.Axis.At(s.P50),
-			End: percent(across(len(s.Walls)-1, steps)), EndDown: percent(1 - c.Axis.share(last)),
-			Above: last > other[len(other)-1] || last == other[len(other)-1] && i == 0,
+			label: s.label, Median: c.Axis.At(s.P50),
+			End: percent(across(len(s.Steps)-1, c.Steps)), EndDown: percent(1 - c.StepAxis.share(last)),
+			Above: last > other || last == other && i == 0,
 			Top:   percent(float64(i) * half), Bottom: percent(float64(i+1) * half),
 			Histogram: histogram(shares[i], tallest, square*half, float64(2*i-1)),
 		}
-		if len(s.Walls) > maxPoints {
-			drawn.Line, c.Banded = c.bands(s, steps), true
+		if len(s.Steps) > maxPoints {
+			drawn.Line, c.Banded = c.bands(s), true
 		} else {
-			drawn.Line, drawn.Points = c.line(s, steps)
+			drawn.Line, drawn.Points, drawn.Others = c.line(s)
 		}
-		c.Series = append(c.Series, drawn)
+		c.Series, c.Others = append(c.Series, drawn), c.Others || drawn.Others != ""
 	}
-	step := int(roundStep(int64(steps)))
-	for n := step; n <= steps; n += step {
-		c.Iterations = append(c.Iterations, tick{At: percent(across(n-1, steps)), Label: strconv.Itoa(n)})
+	step := int(roundStep(int64(c.Steps)))
+	for n := step; n <= c.Steps; n += step {
+		c.Iterations = append(c.Iterations, tick{At: percent(across(n-1, c.Steps)), Label: strconv.Itoa(n)})
 	}
 	return c
 }
@@ -108,29 +135,34 @@ func histogram(shares [bins]float64, tallest, baseline, direction float64) strin
 // across is the place of step i of n, from 0 to 1.
 func across(i, n int) float64 { return (float64(i) + 0.5) / float64(n) }
 
-func (c *charts) down(wall time.Duration) float64 { return square * (1 - c.Axis.share(wall)) }
+func (c *charts) down(wall time.Duration) float64 { return square * (1 - c.StepAxis.share(wall)) }
 
-func (c *charts) line(s sample, steps int) (line, points string) {
-	var l, p strings.Builder
-	for i, wall := range s.Walls {
-		at, move := fmt.Sprintf("%.1f %.0f", square*across(i, steps), c.down(wall)), "L"
-		if i == 0 || s.Rounds[i] != s.Rounds[i-1] {
-			move, c.Rounds = "M", c.Rounds || i > 0
+// line draws a point for each step, and joins those that are used.
+func (c *charts) line(s sample) (line, used, others string) {
+	var l, u, o strings.Builder
+	for i, step := range s.Steps {
+		at, move := fmt.Sprintf("%.1f %.0f", square*across(i, c.Steps), c.down(lengthOf(step.Step))), "L"
+		if !step.Used {
+			o.WriteString("M" + at + "h.01")
+			continue
+		}
+		if newRound := i > 0 && step.Round != s.Steps[i-1].Round; l.Len() == 0 || newRound {
+			move, c.Rounds = "M", c.Rounds || newRound
 		}
 		l.WriteString(move + at)
-		p.WriteString("M" + at + "h.01")
+		u.WriteString("M" + at + "h.01")
 	}
-	return l.String(), p.String()
+	return l.String(), u.String(), o.String()
 }
 
 // bands draws a stroke from the least to the greatest of each run of steps.
-func (c *charts) bands(s sample, steps int) string {
+func (c *charts) bands(s sample) string {
 	var path strings.Builder
-	n := len(s.Walls)
+	walls := s.walls(func(drilldown.ListedStep) bool { return true })
 	for i := range maxPoints {
-		from, to := i*n/maxPoints, (i+1)*n/maxPoints
-		fmt.Fprintf(&path, "M%.1f %.0fV%.0fh.01", square*across((from+to)/2, steps),
-			c.down(slices.Min(s.Walls[from:to])), c.down(slices.Max(s.Walls[from:to])))
+		from, to := i*len(walls)/maxPoints, (i+1)*len(walls)/maxPoints
+		fmt.Fprintf(&path, "M%.1f %.0fV%.0fh.01", square*across((from+to)/2, c.Steps),
+			c.down(slices.Min(walls[from:to])), c.down(slices.Max(walls[from:to])))
 	}
 	return path.String()
 }

@@ -10,12 +10,13 @@ import (
 	"github.com/tracegap/tracegap/report/internal/view"
 )
 
-// An experiment is the report of a sweep, or of a search for faster settings.
+// An experiment is the report of a sweep, of a search for faster settings, or of the ranks of a job.
 type experiment struct {
 	Answer, Rest string
 	Warnings     []string
 	Plot         *plot
-	Blocks       []block
+	Charts       []*barChart
+	Cards        [][]block
 }
 
 // A plot sets latency against throughput. Its places are SVG lengths.
@@ -38,9 +39,16 @@ type plotPoint struct{ X, Y, FromX, FromY, Label, Title string }
 // numPaints is how many colours charts.css has for series. Each point has its series' letter too.
 const numPaints = 4
 
-func (b *builder) experiment(from *view.Experiment) *experiment {
+func (b *builder) experiment(from *view.Experiment, pictures view.Illustrations) *experiment {
 	e := &experiment{Answer: from.Answer[0], Rest: strings.Join(from.Answer[1:], " "), Warnings: b.someRemarks(from.Warnings)}
-	if e.Blocks = slices.Concat(lists.Map(from.Blocks, blocks)...); from.Plot != nil {
+	sides := newSideLabels(pictures.Sides)
+	for _, part := range from.Blocks {
+		if blocks := sides.blocks(part); len(blocks) > 0 {
+			e.Cards = append(e.Cards, blocks)
+		}
+	}
+	e.Charts = slices.DeleteFunc(lists.Map(pictures.Charts, newBarChart), func(c *barChart) bool { return c == nil })
+	if from.Plot != nil {
 		e.Plot = newPlot(from.Plot)
 	}
 	return e

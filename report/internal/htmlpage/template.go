@@ -1,6 +1,6 @@
 // Package htmlpage writes a report as one HTML file that needs nothing else.
 // It takes the words and figures from package view, and adds what only a page can
-// show: a waterfall, charts of the latency, and a timeline of one step.
+// show: waterfalls, charts, and the ledger and timeline of any step.
 //
 // build.go turns a view into the types of content.go, and the templates in assets set those out.
 package htmlpage

@@ -5,20 +5,51 @@ import (
 	"time"
 
 	"github.com/tracegap/tracegap/internal/lists"
-	"github.com/tracegap/tracegap/internal/wording"
 	"github.com/tracegap/tracegap/report/internal/view"
 )
 
-// waterfall gives each row of a section's ledger a bar. The buckets run on from
-// one another, and a bucket's details run on from its start. In a gap, they lead
-// from A's wall time to B's.
-func waterfall(s *view.Section) ledger {
-	table := s.Ledger.Table
-	l := ledger{Heading: table.Headings(), Legend: lists.Map(s.Ledger.Paragraphs, func(p view.Paragraph) string { return p.Text })}
-	if s.Gap != nil {
-		l.Origin = s.Runs[0].Wall
+// typicalWaterfall draws a section's ledger: from zero for one run, and from A's wall time to B's for a gap.
+func typicalWaterfall(s *view.Section, sides sideLabels) ledger {
+	l := ledger{Remarks: sides.blocks(view.Block{Paragraphs: s.Ledger.Paragraphs})}
+	if s.Gap == nil {
+		l.fill(s.Ledger.Table, sides)
+		return l
 	}
+	l.Origin, l.Difference = s.Runs[0].Wall, true
+	l.fill(s.Ledger.Table, sides)
+	l.leadFrom(sides[0], sides[1], s.Ledger.Table, func(r view.Row) bool { return r.Interval == nil || !r.Interval.ExcludesZero() })
+	l.Legend.Add(true, "Each bar starts where the last ended, and the dashed line is the wall time of "+shortName(sides[0].Name)+".")
+	l.Legend.Add(s.Gap.Interval == nil, "Bars are hollow, as they have no intervals.")
+	l.Legend.Add(s.Gap.Interval != nil, "Whiskers are 95% intervals; a bar is hollow unless its interval excludes zero.")
+	l.Legend.Add(l.Axis.Cut(), axisIsCut)
+	return l
+}
 
+const axisIsCut = "The axis does not start at zero."
+
+// tailWaterfall leads from one run's typical step to its slowest, or from A's slowest steps to B's. It may return nil.
+func tailWaterfall(s *view.Section, sides sideLabels) *ledger {
+	tail := s.Tail()
+	if tail == nil {
+		return nil
+	}
+	from, to := label{Name: "typical"}, label{Name: "slowest"}
+	if s.Gap != nil {
+		from, to = sides[0], sides[1]
+	}
+	l := &ledger{Origin: tail.From, Difference: true, Remarks: sides.blocks(view.Block{Paragraphs: tail.Paragraphs})}
+	l.fill(tail.Table, sides)
+	l.leadFrom(from, to, tail.Table, func(view.Row) bool { return tail.Unclear })
+	l.Legend.Add(true, "Each bar starts where the last ended. These rows have no intervals.")
+	l.Legend.Add(tail.Unclear, "Bars are hollow, as the gap may be noise.")
+	l.Legend.Add(l.Axis.Cut(), axisIsCut)
+	return l
+}
+
+// fill gives each row of a table a bar. The buckets run on from one another, starting
+// at the origin, and a bucket's details run on from its start.
+func (l *ledger) fill(table *view.Table, sides sideLabels) {
+	l.Heading = lists.Map(table.Headings(), sides.named)
 	total, inBucket := l.Origin, l.Origin
 	for _, r := range table.Rows {
 		row := ledgerRow{Name: r.Name, Estimated: r.Estimated, Figures: figures(table, r), Enter: total}
@@ -35,20 +66,9 @@ func waterfall(s *view.Section) ledger {
 			row.Class = "sum"
 		}
 		row.Leave = total
-		if s.Gap != nil {
-			l.addGapMarks(&row, r)
-		}
 		l.Rows = append(l.Rows, row)
 	}
-
 	l.fitAxis()
-	if s.Gap != nil {
-		l.Legend = slices.Insert(l.Legend, 0, howToRead(s.Gap, l.Axis))
-	}
-	if slices.ContainsFunc(s.Runs, func(r *view.Run) bool { return r.Unresolved < 0 }) {
-		l.Legend = append(l.Legend, "Unresolved is negative where the traced step is longer than the measured one.")
-	}
-	return l
 }
 
 func figures(table *view.Table, r view.Row) []figure {
@@ -59,24 +79,24 @@ func figures(table *view.Table, r view.Row) []figure {
 	return out
 }
 
-// addGapMarks gives a row of a gap its interval. The total is B's wall time, so
-// for that row it also puts A's wall time at the top of the ledger.
-func (l *ledger) addGapMarks(row *ledgerRow, from view.Row) {
-	switch {
-	case from.Kind == view.TotalRow:
-		row.Letter, row.Bar.Paint, row.Bar.Interval = "B", "b", whisker(l.Origin, from.Interval)
-		start := ledgerRow{
-			Name: row.Name, Class: "start", Letter: "A", Figures: make([]figure, len(row.Figures)),
-			Bar: &bar{To: l.Origin, Paint: "a"}, Leave: l.Origin,
-		}
-		start.Figures[0] = row.Figures[0]
-		l.Rows = slices.Insert(l.Rows, 0, start)
-	case row.Bar != nil:
-		row.Bar.Hollow = from.Interval == nil || !from.Interval.ExcludesZero()
-		if from.IntervalShown {
-			row.Bar.Interval = whisker(row.Bar.From, from.Interval)
+// leadFrom makes a filled ledger that of a difference. Its rows gain their intervals, its
+// total is named as the wall time that it leads to, and the one that it leads from goes on top.
+func (l *ledger) leadFrom(from, to label, table *view.Table, hollow func(view.Row) bool) {
+	start := ledgerRow{Class: "start", Of: from, Bar: &bar{To: l.Origin, Paint: "a"}, Leave: l.Origin}
+	for i, r := range table.Rows {
+		switch row := &l.Rows[i]; {
+		case r.Kind == view.TotalRow:
+			row.Of, row.Bar.Paint, row.Bar.Interval = to, "b", whisker(l.Origin, r.Interval)
+			start.Name, start.Figures = row.Name, make([]figure, len(row.Figures))
+			start.Figures[0] = row.Figures[0]
+		case row.Bar != nil:
+			if row.Bar.Hollow = hollow(r); r.IntervalShown {
+				row.Bar.Interval = whisker(row.Bar.From, r.Interval)
+			}
 		}
 	}
+	l.Rows = slices.Insert(l.Rows, 0, start)
+	l.fitAxis()
 }
 
 // whisker returns where an interval lies, if its bar starts at from. It returns nil for no interval.
@@ -96,12 +116,4 @@ func (l *ledger) fitAxis() {
 		}
 	}
 	l.Axis = axisAround(l.Origin, times...)
-}
-
-func howToRead(g *view.Gap, a axis) string {
-	how := wording.Sentences{"Each bar starts where the last ended, and the dashed line is A's wall time."}
-	how.Add(g.Interval == nil, "Bars are hollow, as they have no intervals.")
-	how.Add(g.Interval != nil, "Whiskers are 95% intervals; a bar is hollow unless its interval excludes zero.")
-	how.Add(a.Cut(), "The axis does not start at zero.")
-	return how.String()
 }

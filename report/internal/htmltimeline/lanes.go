@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sort"
 	"strings"
 	"unicode"
 
@@ -12,15 +13,20 @@ import (
 	"github.com/tracegap/tracegap/internal/model"
 )
 
-// spansOf yields the spans that start in step or reach into it, cut to its ends.
+// spansOf returns the spans that start in step or reach into it. It seeks them once, however often they are read.
 func spansOf(step drilldown.Step) iter.Seq[model.Span] {
+	all := step.Timeline.Spans
+	firstFrom := func(t model.Time) int { return sort.Search(len(all), func(i int) bool { return all[i].Start >= t }) }
+	first, end := firstFrom(step.Start), firstFrom(step.End)
+	var reaching []model.Span
+	for i := range all[:first] {
+		if all[i].End > step.Start {
+			reaching = append(reaching, all[i])
+		}
+	}
 	return func(yield func(model.Span) bool) {
-		for _, s := range step.Timeline.Spans {
-			if s.Start >= step.End {
-				return
-			}
-			if s.Start >= step.Start || s.End > step.Start {
-				s.Start, s.End = max(s.Start, step.Start), min(s.End, step.End)
+		for _, spans := range [][]model.Span{reaching, all[first:end]} {
+			for _, s := range spans {
 				if !yield(s) {
 					return
 				}
@@ -31,12 +37,12 @@ func spansOf(step drilldown.Step) iter.Seq[model.Span] {
 
 // chooseLanes returns the busiest lanes of a step, those of devices first.
 // Devices and the host each get at least half of the room, if they need it.
-func (t *Timeline) chooseLanes(step drilldown.Step, most int) []model.LaneID {
-	lanes := step.Timeline.Lanes
+func (t *Timeline) chooseLanes(spans iter.Seq[model.Span], most int) []model.LaneID {
+	step, lanes := t.Step, t.Step.Timeline.Lanes
 	work, used := make([]model.Time, len(lanes)), make([]bool, len(lanes))
-	for s := range spansOf(step) {
+	for s := range spans {
 		if used[s.Lane] = true; s.Kind < model.Call {
-			work[s.Lane] += s.End - s.Start
+			work[s.Lane] += min(s.End, step.End) - max(s.Start, step.Start)
 		}
 	}
 	var devices, hosts []model.LaneID

@@ -9,7 +9,7 @@ import (
 
 // About what a block and a class take as JSON, less the class's names.
 const (
-	blockBytes = 26
+	blockBytes = 14
 	classBytes = 56
 )
 
@@ -24,6 +24,7 @@ type class struct {
 // neighbours. It then reaches from the first of the neighbours to the last.
 type block struct {
 	start, end, busy model.Time
+	before, after    model.Time // how far a span reaches beyond the step
 	count            int
 	class
 	merged bool
@@ -43,12 +44,11 @@ type packer struct {
 	due        int // the number of blocks at which to merge next
 	resolution model.Time
 
-	rows    []string
-	indexes map[class]int // into Timeline.Classes
+	rows []string
 }
 
 func newPacker(step drilldown.Step, limits Limits) *packer {
-	return &packer{step: step, limits: limits, due: 2 * limits.Bytes / blockBytes, indexes: map[class]int{}}
+	return &packer{step: step, limits: limits, due: 2 * limits.Bytes / blockBytes}
 }
 
 func (p *packer) newTrack() *track {
@@ -74,9 +74,13 @@ func (p *packer) extend(t *track, start, end model.Time, c class) {
 	p.add(t, start, end, c)
 }
 
+// add cuts a span to the step, and remembers what that takes off it.
 func (p *packer) add(t *track, start, end model.Time, c class) {
-	t.blocks = append(t.blocks, block{start: start - p.step.Start, end: end - p.step.Start, busy: end - start, count: 1, class: c})
-	t.free = end
+	from, to := max(start, p.step.Start), min(end, p.step.End)
+	t.blocks = append(t.blocks, block{
+		start: from - p.step.Start, end: to - p.step.Start, busy: to - from, before: from - start, after: end - to, count: 1, class: c,
+	})
+	t.free = to
 	if p.blocks++; p.blocks > p.due {
 		p.mergeUntil(func() bool { return p.blocks*blockBytes <= p.limits.Bytes })
 		p.due = max(p.due, 2*p.blocks)
@@ -143,7 +147,7 @@ func appendMerged(kept, neighbours []block) []block {
 	for _, b := range neighbours {
 		i := slices.IndexFunc(kept[first:], func(m block) bool { return m.row == b.row && m.faint == b.faint })
 		if i < 0 {
-			b.start, b.end, b.merged = start, end, true
+			b.start, b.end, b.before, b.after, b.merged = start, end, 0, 0, true
 			kept = append(kept, b)
 			continue
 		}
@@ -164,27 +168,22 @@ func (p *packer) describe(c class) Class {
 	return named
 }
 
-// export writes out tracks, and adds their classes and what was merged to into.
-func (p *packer) export(into *Timeline, tracks ...*track) []Track {
-	out := make([]Track, len(tracks))
-	for i, t := range tracks {
-		out[i] = p.exportTrack(into, t)
-	}
-	return out
-}
-
-func (p *packer) exportTrack(into *Timeline, t *track) Track {
-	out := make(Track, len(t.blocks))
-	for i, b := range t.blocks {
-		index, ok := p.indexes[b.class]
-		if !ok {
-			index, into.Classes = len(into.Classes), append(into.Classes, p.describe(b.class))
-			p.indexes[b.class] = index
-		}
-		out[i] = []int64{int64(b.start), int64(b.end - b.start), int64(index)}
-		if b.merged {
-			out[i] = append(out[i], int64(b.count), int64(b.busy))
-			into.Merged, into.Resolution = into.Merged+b.count, p.resolution
+// export writes out tracks. It adds their classes to the set, and what was merged to the timeline.
+func (p *packer) export(set *Set, into *Timeline, tracks ...*track) []Track {
+	out, indexes := make([]Track, len(tracks)), map[class]int{}
+	for n, t := range tracks {
+		out[n] = make(Track, len(t.blocks))
+		for i, b := range t.blocks {
+			index, ok := indexes[b.class]
+			if !ok {
+				index = set.indexOf(p.describe(b.class))
+				indexes[b.class] = index
+			}
+			out[n][i] = Block{Start: b.start, Length: b.end - b.start, Class: index, Before: b.before, After: b.after}
+			if b.merged {
+				out[n][i].Count, out[n][i].Busy = b.count, b.busy
+				into.Merged, into.Resolution = into.Merged+b.count, p.resolution
+			}
 		}
 	}
 	return out

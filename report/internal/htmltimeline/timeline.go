@@ -1,5 +1,6 @@
-// Package htmltimeline packs one step's spans and ledger for a web page, into
-// as many bytes as it is given. Whatever is merged or left out is counted.
+// Package htmltimeline packs a run's steps for a web page, into as many bytes as it is
+// given: the ledger of each, and the spans of as many as fit. Whatever is merged or left
+// out is counted. The page's packed.js reads what track.go and ledgers.go write.
 package htmltimeline
 
 import (
@@ -7,7 +8,7 @@ import (
 	"github.com/tracegap/tracegap/internal/model"
 )
 
-// Limits bounds the size of a Timeline.
+// Limits bounds the size of a Set.
 type Limits struct {
 	Bytes int // about how many bytes its JSON may take
 	Lanes int
@@ -17,10 +18,10 @@ type Limits struct {
 
 // A Timeline is one step, ready to be drawn. Times count from its start.
 type Timeline struct {
-	Length  model.Time `json:"length"`
-	Strip   Track      `json:"strip"` // the ledger
-	Lanes   []Lane     `json:"lanes"` // devices first, then the busiest
-	Classes []Class    `json:"classes"`
+	Step   drilldown.Step `json:"-"`
+	Length model.Time     `json:"length"`
+	Strip  Track          `json:"strip"` // the ledger
+	Lanes  []Lane         `json:"lanes"` // devices first, then the busiest
 
 	// Resolution is the length under which neighbours were merged, or 0 if none were.
 	Resolution model.Time `json:"-"`
@@ -37,11 +38,6 @@ type Lane struct {
 	Work   []Track `json:"work"`
 }
 
-// A Track is a list of blocks in order of start. Each block holds its start, its
-// length and the index of its Class. A merged block also holds how many spans it
-// stands for, and their total time. Merged blocks of different rows overlap.
-type Track [][]int64
-
 // A Class holds the names and the row that many blocks share.
 type Class struct {
 	Row   string `json:"row"` // of the ledger; empty for a span that takes no time
@@ -55,16 +51,6 @@ type Class struct {
 	Label model.Label `json:"-"`
 }
 
-// Find returns the indexes of the classes that subject picks.
-func (t *Timeline) Find(subject drilldown.Subject) (found []int) {
-	for i, c := range t.Classes {
-		if subject(c.Row, &c.Label) {
-			found = append(found, i)
-		}
-	}
-	return found
-}
-
 // These are the most tracks in a lane, for spans that only enclose others and for the
 // rest. They are kept apart so that deep call stacks cannot crowd out the work.
 const (
@@ -72,10 +58,10 @@ const (
 	workTracks  = 12
 )
 
-// Pack lays out one of run's steps. It makes one pass over the spans and one
+// pack lays out one of run's steps. It makes one pass over the spans and one
 // over the ledger, and holds only a few times what it returns.
-func Pack(run *drilldown.Run, step drilldown.Step, limits Limits) *Timeline {
-	t := &Timeline{Length: step.End - step.Start, Lanes: []Lane{}, Classes: []Class{}}
+func (set *Set) pack(run *drilldown.Run, step drilldown.Step, limits Limits) *Timeline {
+	t := &Timeline{Step: step, Length: step.End - step.Start, Lanes: []Lane{}}
 	p := newPacker(step, limits)
 	strip := p.newTrack()
 	for piece := range step.Timeline.Pieces(step.Start, step.End) {
@@ -90,12 +76,13 @@ func Pack(run *drilldown.Run, step drilldown.Step, limits Limits) *Timeline {
 		}
 		classOf[kind] = class{row: p.row(name), faint: kind == model.Call || kind == model.Sync || kind >= model.Scope}
 	}
-	shown := t.chooseLanes(step, limits.Lanes)
+	spans := spansOf(step)
+	shown := t.chooseLanes(spans, limits.Lanes)
 	stacks := make([]*stack, len(step.Timeline.Lanes))
 	for _, id := range shown {
 		stacks[id] = new(stack)
 	}
-	for s := range spansOf(step) {
+	for s := range spans {
 		t.Spans++
 		if stacks[s.Lane] == nil {
 			t.OffLane++
@@ -109,13 +96,13 @@ func Pack(run *drilldown.Run, step drilldown.Step, limits Limits) *Timeline {
 	}
 
 	p.fit()
-	t.Strip = p.export(t, strip)[0]
+	t.Strip = p.export(set, t, strip)[0]
 	t.Merged = 0 // The pieces of the ledger are not spans.
 	for _, id := range shown {
 		from := step.Timeline.Lanes[id]
 		t.Lanes = append(t.Lanes, Lane{
 			Name: limits.Name(laneName(from)), Device: from.Device != model.Host,
-			Scopes: p.export(t, stacks[id].scopes...), Work: p.export(t, stacks[id].work...),
+			Scopes: p.export(set, t, stacks[id].scopes...), Work: p.export(set, t, stacks[id].work...),
 		})
 	}
 	return t
@@ -131,7 +118,7 @@ func (st *stack) place(p *packer, s model.Span) *track {
 		tracks, most = &st.scopes, scopeTracks
 	}
 	for _, t := range *tracks {
-		if t.free <= s.Start {
+		if t.free <= max(s.Start, p.step.Start) {
 			return t
 		}
 	}

@@ -14,19 +14,30 @@ import (
 	"github.com/tracegap/tracegap/report/internal/htmltimeline"
 )
 
-func pack(t *testing.T, bytes, lanes int, spans ...tt.Span) (*htmltimeline.Timeline, *analyze.Analysis) {
+// packed is the only step of a set.
+type packed struct {
+	*htmltimeline.Timeline
+	Classes []htmltimeline.Class
+}
+
+func limits(bytes, lanes int) htmltimeline.Limits {
+	return htmltimeline.Limits{Bytes: bytes, Lanes: lanes, Name: func(s string) string { return s }}
+}
+
+func pack(t *testing.T, bytes, lanes int, spans ...tt.Span) (packed, *analyze.Analysis) {
 	a := tt.Analyze(t, tt.Trace(tt.GPU, spans...), analyze.Options{Whole: true})
 	run := drilldown.RunOf(a)
-	return htmltimeline.Pack(run, run.Explaining[0], htmltimeline.Limits{Bytes: bytes, Lanes: lanes, Name: func(s string) string { return s }}), a
+	set := htmltimeline.Pack(run, run.Explaining, limits(bytes, lanes))
+	return packed{set.Timelines[0], set.Classes}, a
 }
 
 // describe writes each block as "row name start+length", in microseconds.
-func describe(tl *htmltimeline.Timeline, tracks ...htmltimeline.Track) (out [][]string) {
+func describe(tl packed, tracks ...htmltimeline.Track) (out [][]string) {
 	for _, track := range tracks {
 		var blocks []string
 		for _, b := range track {
-			c := tl.Classes[b[2]]
-			blocks = append(blocks, fmt.Sprintf("%s %s %d+%d", c.Row, c.Name, b[0]/1000, b[1]/1000))
+			c := tl.Classes[b.Class]
+			blocks = append(blocks, fmt.Sprintf("%s %s %d+%d", c.Row, c.Name, b.Start/1000, b.Length/1000))
 		}
 		out = append(out, blocks)
 	}
@@ -91,13 +102,13 @@ func TestMergingKeepsTimeAndCounts(t *testing.T) {
 			times = map[string]int64{}
 			for _, track := range tracks {
 				for i, b := range track {
-					n, busy := 1, b[1]
-					if len(b) > 3 {
-						n, busy = int(b[3]), b[4]
+					n, busy := 1, b.Length
+					if b.Count > 0 {
+						n, busy = b.Count, b.Busy
 					}
-					times[tl.Classes[b[2]].Row] += busy
+					times[tl.Classes[b.Class].Row] += int64(busy)
 					count += n
-					if last := track[max(i-1, 0)]; busy > b[1] || b[0] != last[0] && b[0] < last[0]+last[1] {
+					if last := track[max(i-1, 0)]; busy > b.Length || b.Start != last.Start && b.Start < last.Start+last.Length {
 						t.Fatalf("room %d: block %v is overfull, or overlaps %v", room, b, last)
 					}
 				}
@@ -118,4 +129,35 @@ func TestMergingKeepsTimeAndCounts(t *testing.T) {
 			t.Errorf("room %d: %d bytes, %d spans merged, the long span named: %v", room, len(data), tl.Merged, named)
 		}
 	}
+}
+
+func TestStepsArePackedInOrderUntilTheRoomIsFull(t *testing.T) {
+	run := drilldown.RunOf(tt.Analyze(t, tt.Work{model.Kernel: 900, model.InputWait: 100}.Trace(tt.GPU, 200), analyze.Options{}))
+	wanted := slices.Clone(run.Steps)
+	slices.Reverse(wanted)
+	tt.Equal(t, "steps with room for all", len(htmltimeline.Pack(run, wanted, limits(1<<20, 8)).Timelines), 200)
+
+	const room = 20_000
+	set := htmltimeline.Pack(run, wanted, limits(room, 8))
+	data, _ := json.Marshal(set)
+	if n := len(set.Timelines); n < 10 || n == 200 || len(data) > room {
+		t.Errorf("%d steps take %d bytes of %d", n, len(data), room)
+	}
+	for i, tl := range set.Timelines {
+		tt.Equal(t, "start", tl.Step.Start, wanted[i].Start)
+	}
+}
+
+func TestLedgersThatDoNotFitKeepTheSlowestOfEachGroup(t *testing.T) {
+	var steps []htmltimeline.StepLedger
+	for i := range 1000 {
+		length := model.Time(1001 + i%4)
+		steps = append(steps, htmltimeline.StepLedger{Index: i, Rows: []drilldown.RowTime{{Row: "compute.kernel", Time: length}}})
+	}
+	all := htmltimeline.PackLedgers(steps, 1<<20, 0)
+	tt.Equal(t, "with room for all", []int{len(all.Kept), all.Group}, []int{1000, 1})
+
+	some := htmltimeline.PackLedgers(steps, all.Size()/4+all.Size()/50, 0)
+	tt.Equal(t, "the group", some.Group, 4)
+	tt.Equal(t, "the first kept, with the one that was asked for", some.Kept[:4], []int{0, 3, 7, 11})
 }

@@ -7,11 +7,13 @@ function start() {
   const root = document.documentElement;
   root.classList.add("scripted");
 
-  const data = JSON.parse(document.getElementById("timelines").textContent);
+  const runs = (JSON.parse(document.getElementById("runs").textContent) ?? []).map((data) => new PackedRun(data));
   const timelines = [];
   for (const article of document.querySelectorAll("article")) {
-    if (article.querySelector("canvas")) timelines.push(new Timeline(article, data));
-    if (article.querySelector(".ops table")) new OpTable(article.querySelector(".ops"));
+    const timeline = article.querySelector("canvas") && new Timeline(article, runs);
+    if (timeline) timelines.push(timeline);
+    if (article.querySelector(".step-plot")) new StepPlot(article, runs, timeline);
+    if (article.querySelector(".ops")) new OpTable(article.querySelector(".ops"));
   }
 
   const repaint = (width) => {
@@ -43,6 +45,21 @@ function start() {
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+// leastBy returns the first item for which measure is least, or undefined if there is none.
+function leastBy(items, measure) {
+  let [best, least] = [undefined, Infinity];
+  for (const item of items) {
+    const value = measure(item);
+    if (value < least) [best, least] = [item, value];
+  }
+  return best;
+}
+
+// indexesIn reads a list of numbers from an attribute, which may be missing.
+function indexesIn(attribute) {
+  return (attribute?.match(/\d+/g) ?? []).map(Number);
 }
 
 function counted(n, noun) {

@@ -1,7 +1,4 @@
 
-// The fields of a block; see htmltimeline.Track.
-const [START, LENGTH, CLASS, COUNT, BUSY] = [0, 1, 2, 3, 4];
-
 const AXIS_HEIGHT = 18;
 const STRIP_HEIGHT = 24;
 const TRACK_HEIGHT = 15;
@@ -13,19 +10,52 @@ const FEW_TRACKS = 2; // are not worth folding away
 // The opacity of what is not highlighted, and of spans that only enclose or wait.
 const DIM = 0.13;
 const FAINT = 0.35;
+// A highlight's frame is so many pixels thick, and at least so wide.
+const [FRAME, MIN_FRAME_WIDTH] = [2, 3];
 
-// A Run draws one side's step on its canvas.
+// A Run draws a step of one side on its canvas.
 class Run {
-  constructor(canvas, data) {
-    this.canvas = canvas;
-    this.side = canvas.dataset.side;
-    this.step = data[canvas.dataset.timeline];
-    this.bucketOf = this.step.classes.map((c) => BUCKETS.indexOf(c.row.split(".")[0] || "scope"));
+  constructor(canvas, packed) {
+    Object.assign(this, { canvas, packed, side: canvas.dataset.side, name: canvas.dataset.name, classes: packed.drawings.classes });
+    this.bucketOf = this.classes.map((c) => BUCKETS.indexOf(c.row.split(".")[0] || "scope"));
     this.lit = null; // a Set of classes, while something is highlighted
-    this.spans = this.step.lanes.flatMap((lane) => [...lane.scopes, ...lane.work]); // every track, shown or not
+    this.setStep(packed.captions[0].index);
+  }
+
+  // setStep turns to a step or a traced call. If the page lacks its spans, this.step is undefined.
+  setStep(index) {
+    const { packed } = this;
+    const caption = this.canvas.previousElementSibling;
+    this.index = index;
+    this.step = packed.drawing(index);
+    this.canvas.hidden = !this.step;
+    caption.querySelector(".which").textContent =
+      this.step?.text ?? `The spans of step ${index + 1} were left out, to keep the file small. Its ledger is above.`;
+    caption.querySelector(".of-step").textContent = this.step?.caveats ?? "";
+    Object.assign(caption.querySelector(".other-step"), {
+      hidden: packed.untraced ? packed.captions.length < 2 : Boolean(this.step),
+      textContent: packed.untraced ? "Next traced call" : "Nearest step with spans",
+    });
+    if (!this.step) return;
+    this.spans = tracksOf(this.step); // shown or not
     this.layOut(false);
     if (this.folded <= FEW_TRACKS) this.layOut(true);
     this.foldable = this.folded > 0;
+  }
+
+  // otherStep returns the index of the next traced call, or of the nearest step that has spans.
+  otherStep() {
+    const { captions, untraced } = this.packed;
+    const indexes = captions.map((caption) => caption.index).sort((a, b) => a - b);
+    return untraced ? (indexes.find((i) => i > this.index) ?? indexes[0]) : leastBy(indexes, (i) => Math.abs(i - this.index));
+  }
+
+  // stepWithLit returns the index of a step that has something highlighted, or undefined.
+  stepWithLit() {
+    return this.packed.captions.find(({ index }) => {
+      const step = this.packed.drawing(index);
+      return this.countLit([step.strip, ...tracksOf(step)]) > 0;
+    })?.index;
   }
 
   // layOut stacks the ledger and the lanes, as tracks.
@@ -49,12 +79,12 @@ class Run {
   }
 
   isLit(block) {
-    return !this.lit || this.lit.has(block[CLASS]);
+    return !this.lit || this.lit.has(block.class);
   }
 
   // countLit counts the highlighted spans of these tracks, merged or not.
   countLit(tracks) {
-    return tracks.flat().reduce((n, block) => n + (this.isLit(block) ? (block[COUNT] ?? 1) : 0), 0);
+    return tracks.flat().reduce((n, block) => n + (this.isLit(block) ? (block.count || 1) : 0), 0);
   }
 
   x(time) {
@@ -65,7 +95,7 @@ class Run {
     return this.view.from + (x - this.left) / this.scale;
   }
 
-  draw(view, paints, chosen, width = this.canvas.clientWidth) {
+  draw(view, paints, outlined, width = this.canvas.clientWidth) {
     if (!width) return;
     Object.assign(this, { view, paints, width, left: width < 560 ? 76 : width < 860 ? 130 : 196 });
     this.scale = (width - this.left) / (view.to - view.from);
@@ -83,12 +113,33 @@ class Run {
     context.clip();
     for (const track of this.tracks) this.drawTrack(context, track);
     context.globalAlpha = 1;
-    if (chosen?.track.run === this) {
-      const [from, to] = this.edges(chosen.block);
-      context.strokeStyle = paints.ink;
-      context.lineWidth = 2;
-      context.strokeRect(from, chosen.track.y, Math.max(to - from, 1), chosen.track.height);
+    if (this.lit) for (const track of this.tracks) this.drawFrames(context, track);
+    for (const { track, block } of outlined.filter(({ track }) => track.run === this)) {
+      const [from, to] = this.edges(block).map(Math.round);
+      for (const [colour, thickness] of [[paints.card, 2 * FRAME], [paints.ink, FRAME]]) {
+        Object.assign(context, { strokeStyle: colour, lineWidth: thickness });
+        context.strokeRect(from - 1, track.y - 1, Math.max(to - from, 1) + 2, track.height + 2);
+      }
     }
+  }
+
+  // drawFrames frames what is highlighted, since a grey span or a sliver does not stand out by its colour. Neighbours share a frame.
+  drawFrames(context, track) {
+    const frames = [];
+    for (const block of track.blocks) {
+      if (!this.isLit(block) || !this.inView(block)) continue;
+      const [from, to] = this.edges(block).map(Math.round);
+      const left = Math.min(from, this.width - MIN_FRAME_WIDTH);
+      const right = Math.max(to, left + MIN_FRAME_WIDTH);
+      if (frames.length && left <= frames.at(-1)[1]) frames.at(-1)[1] = Math.max(frames.at(-1)[1], right);
+      else frames.push([left, right]);
+    }
+    Object.assign(context, { strokeStyle: this.paints.accent, lineWidth: FRAME });
+    for (const [left, right] of frames) context.strokeRect(left + FRAME / 2, track.y + FRAME / 2, right - left - FRAME, track.height - FRAME);
+  }
+
+  inView(block) {
+    return block.start <= this.view.to && block.end >= this.view.from;
   }
 
   drawNames(context) {
@@ -123,7 +174,7 @@ class Run {
 
   // edges returns a block's ends, cut to just beyond what can be seen.
   edges(block) {
-    return [block[START], block[START] + block[LENGTH]].map((time) => clamp(this.x(time), this.left - 3, this.width + 3));
+    return [block.start, block.end].map((time) => clamp(this.x(time), this.left - 3, this.width + 3));
   }
 
   // drawTrack draws wide blocks one by one. The others add their time to columns
@@ -131,20 +182,20 @@ class Run {
   drawTrack(context, track) {
     const columns = new Map();
     for (const block of track.blocks) {
-      if (block[START] > this.view.to) break;
-      if (block[START] + block[LENGTH] < this.view.from) continue;
+      if (block.start > this.view.to) break;
+      if (block.end < this.view.from) continue;
       const [from, to] = this.edges(block);
       const lit = this.isLit(block);
-      const opacity = (lit ? 1 : DIM) * (this.step.classes[block[CLASS]].faint && !(this.lit && lit) ? FAINT : 1);
-      const density = block[COUNT] && block[LENGTH] ? block[BUSY] / block[LENGTH] : 1;
-      const bucket = this.bucketOf[block[CLASS]];
+      const opacity = (lit ? 1 : DIM) * (this.classes[block.class].faint && !(this.lit && lit) ? FAINT : 1);
+      const density = block.count && block.length ? block.busy / block.length : 1;
+      const bucket = this.bucketOf[block.class];
       const cover = (x) => {
         const parts = columns.get(x) ?? columns.set(x, []).get(x);
         let part = parts.find((p) => p.bucket === bucket && p.opacity === opacity);
         if (!part) parts.push((part = { bucket, opacity, stressed: this.lit && lit, cover: 1e-9 }));
         part.cover += density * (Math.min(to, x + 1) - Math.max(from, x));
       };
-      if (to - from < 2 || block[COUNT]) {
+      if (to - from < 2 || block.count) {
         for (let x = Math.floor(from); x === Math.floor(from) || x < to; x++) cover(x);
       } else if (track.strip) {
         // Its ends share their columns, as a seam would look like a gap.
@@ -158,8 +209,8 @@ class Run {
   }
 
   drawBlock(context, track, block, from, to, opacity) {
-    const paint = this.paints.buckets[this.bucketOf[block[CLASS]]];
-    const about = this.step.classes[block[CLASS]];
+    const paint = this.paints.buckets[this.bucketOf[block.class]];
+    const about = this.classes[block.class];
     context.globalAlpha = opacity;
     context.fillStyle = paint.texture;
     context.fillRect(from, track.y, to - from, track.height);
@@ -197,7 +248,7 @@ class Run {
     let block;
     let nearest = 3 / this.scale;
     for (const candidate of track.blocks) {
-      const distance = Math.max(candidate[START] - time, time - candidate[START] - candidate[LENGTH], 0);
+      const distance = Math.max(candidate.start - time, time - candidate.end, 0);
       if (distance < nearest) [block, nearest] = [candidate, distance];
     }
     return block && { track, block };
@@ -205,18 +256,29 @@ class Run {
 
   // describe returns lines about a block, the first as their heading.
   describe({ track, block }) {
-    const lane = this.side ? `${this.side}: ${track.lane}` : track.lane;
+    const lane = this.side ? `${this.name}: ${track.lane}` : track.lane;
     if (!block) return [lane];
-    const about = this.step.classes[block[CLASS]];
+    const about = this.classes[block.class];
     const row = about.row || "claims no time";
-    const from = `from ${formatTime(block[START], Math.max(Math.min(block[LENGTH], this.step.length / 10) / 100, 1), this.step.length)}`;
-    if (block[COUNT]) {
-      const merged = track.blocks.filter((other) => other[COUNT] && other[START] === block[START]);
-      const part = (other) => `${this.step.classes[other[CLASS]].row || "enclosing"}: ${other[COUNT]}, for ${formatTime(other[BUSY])}`;
-      return [`Merged, within ${formatTime(block[LENGTH])} ${from}`, ...merged.map(part), lane];
+    const from = `from ${formatTime(block.start, Math.max(Math.min(block.length, this.step.length / 10) / 100, 1), this.step.length)}`;
+    if (block.count) {
+      const merged = track.blocks.filter((other) => other.count && other.start === block.start);
+      const part = (other) => `${this.classes[other.class].row || "enclosing"}: ${other.count}, for ${formatTime(other.busy)}`;
+      return [`Merged, within ${formatTime(block.length)} ${from}`, ...merged.map(part), lane];
     }
     const names = track.strip ? [row, about.name, about.op] : [about.name, about.op];
     const facts = [about.type === about.name ? "" : about.type, about.bytes && `${about.bytes.toLocaleString("en")} bytes`, !track.strip && row];
-    return [...names, `${formatTime(block[LENGTH])}, ${from}`, facts.filter(Boolean).join(" · "), lane].filter(Boolean);
+    return [...names, describeLength(block, from), facts.filter(Boolean).join(" · "), lane].filter(Boolean);
   }
+}
+
+function tracksOf(step) {
+  return step.lanes.flatMap((lane) => [...lane.scopes, ...lane.work]);
+}
+
+// describeLength gives a span's own length, though the step's edge may cut it.
+function describeLength({ length, before, after }, from) {
+  if (!before && !after) return `${formatTime(length)}, ${from}`;
+  const beyond = [before && `starts ${formatTime(before)} before it`, after && `ends ${formatTime(after)} after it`].filter(Boolean);
+  return `${formatTime(before + length + after)}, of which ${formatTime(length)} is in this step; it ${beyond.join(" and ")}`;
 }
