@@ -11,12 +11,13 @@ SPARK := $(TOOLS)/spark/installed-$(PYSPARK_VERSION)
 
 export CGO_ENABLED := 0
 
-.PHONY: gpu-check test-runtimes test-setup test-offline test-spark bench bench-ranks bench-gap bench-programs bench-tune bench-hta test race fuzz lint cross dist
+.PHONY: gpu-check test-runtimes test-setup test-offline test-page test-spark bench bench-ranks bench-gap bench-programs bench-tune bench-hta test race fuzz lint cross dist
 
-# test installs TensorFlow for Python and Java, ONNX Runtime, DuckDB and the example services, and runs the tests.
+# test installs TensorFlow for Python and Java, ONNX Runtime, DuckDB, axe-core and the example services, and runs the tests.
 test: $(DUCKDB)
 	go run ./cmd/tracegap setup
 	examples/embedding/setup.sh
+	scripts/browser_tools.sh
 	go test -timeout 18m ./...
 
 # test-runtimes installs PyTorch and TVM too (3.3 GB), and runs their live tests.
@@ -34,6 +35,11 @@ test-setup:
 # compare and record from those with no network and no compiler. It needs a JDK and Maven.
 test-offline:
 	TRACEGAP_TEST_OFFLINE=1 go test ./internal/dist -count=1 -timeout 30m -v -run Archive/Offline
+
+# test-page runs every browser test at every width, in both themes.
+test-page:
+	scripts/browser_tools.sh
+	go test ./report -count=1 -timeout 30m -run InBrowser -every-screen
 
 # test-spark installs Spark (0.5 GB), runs the recipe of docs/parquet.md in local
 # mode, and checks its answers against DuckDB's. It needs Java 17 or later.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs axe-core, which the browser tests check the HTML page's accessibility with, into
-# .tools/axe-core. It needs npm. The browsers come from the system; see docs/page.md.
+# .tools/axe-core. It needs npm. The browsers come from the system; see docs/architecture.md.
 set -eu
 cd "$(dirname "$0")/.."
 

@@ -58,7 +58,7 @@ func build(report *view.Report, l limits) *page {
 	inFull := lists.First(report.Gaps, l.sections)
 	l.timelineBytes, l.ops = l.timelineBytes/(len(inFull)+1), max(l.ops/max(len(inFull), 1), 1)
 
-	b := &builder{limits: l, runs: map[*view.Run]*drawnRun{}}
+	b := &builder{page: page{Command: report.Command, Version: report.Version}, limits: l, runs: map[*view.Run]*drawnRun{}}
 	if report.Alone != nil {
 		b.addSection(report.Alone)
 	}
