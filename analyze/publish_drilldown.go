@@ -33,7 +33,7 @@ func (s *findingSource) Describe(id, side string) drilldown.Finding {
 		if f.Rule.ID == id && f.Side == side {
 			return drilldown.Finding{
 				Lead: f.Lead, NamedLead: f.NamedLead, NamedBrief: f.NamedBrief, Where: f.Where, Brief: f.Brief,
-				RestatesRow: f.Rule.RestatesRow, AboutStepCount: f.Rule.AboutStepCount,
+				Restates: f.Rule.RestatedRows(), AboutStepCount: f.Rule.AboutStepCount,
 				SubjectIn: func(run int) drilldown.Subject { return f.SubjectIn(s.runs[run]) },
 			}
 		}

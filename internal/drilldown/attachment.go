@@ -50,9 +50,10 @@ type Finding struct {
 	Brief string
 	// NamedLead, if set, is Lead with the given names for A and B. NamedBrief is the same, but shorter.
 	NamedLead, NamedBrief func(a, b string) string
-	// RestatesRow is set if its cause only says which part of the ledger grew, and AboutStepCount if
-	// it says that there are too few steps.
-	RestatesRow, AboutStepCount bool
+	// Restates is set if its cause only says that a part of the ledger grew. It lists that part's rows.
+	Restates []string
+	// AboutStepCount is set if it says that there are too few steps.
+	AboutStepCount bool
 }
 
 // AttachFindings returns an attachment of source.

@@ -78,6 +78,16 @@ type Rule struct {
 	Remedy whatif.Kind
 }
 
+// RestatedRows returns the names of the rows that a rule with RestatesRow is about, and otherwise nil.
+func (r *Rule) RestatedRows() (names []string) {
+	for row := range ledger.NumRows {
+		if r.RestatesRow && r.Slowdown.Part.Includes(row) {
+			names = append(names, row.Name())
+		}
+	}
+	return names
+}
+
 // A Slowdown is a way of losing time. Its functions describe a slowdown however small it
 // is, and the engine decides whether that is worth reporting. They leave
 // Observation.Saves nil if all the time of Part is lost.

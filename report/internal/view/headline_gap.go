@@ -173,11 +173,12 @@ func (c claim) explain() (statement, try part) {
 	if over := moved - c.size; float64(over) > minRest*float64(c.size) {
 		rest = "; other work got " + units.Time(over) + " shorter"
 	}
+	found, isFound = c.causeIn(row)
 	if try = advice(words.Try); isFound {
 		try = advice(found.Try)
 	}
 	switch {
-	case isFound && !found.restatesRow:
+	case isFound && found.restates == nil:
 		because = ", " + probably(found.Finding) + "because " + found.because
 		if rest == "" {
 			return with(because), try
@@ -235,24 +236,46 @@ func (c claim) leadingOp(row string, moved time.Duration) string {
 type foundCause struct {
 	analyze.Finding
 	because, brief string
-	restatesRow    bool
+	restates       []string
 }
 
 // minExplained is the share of a gap that a finding must be able to save, to be given as its cause.
 const minExplained = 0.4
 
-// cause returns the first finding that is about the slower side and accounts for much of the claim.
-func (c claim) cause() (foundCause, bool) {
+// causes lists the findings that are about the slower side and account for much of the claim.
+func (c claim) causes() (all []foundCause) {
 	slower := map[time.Duration]string{1: "b", -1: "a"}[c.sign]
 	for i, f := range newFindings(c.Gap, c.Findings) {
 		public := c.Findings[i]
 		switch {
 		case public.Because == "", public.AboutTimers(), public.Saves == nil, public.Side != nil && *public.Side != slower:
 		case float64(*public.Saves) >= minExplained*float64(c.size):
-			found := foundCause{Finding: public, because: public.Because, brief: f.details().Brief, restatesRow: f.details().RestatesRow}
+			found := foundCause{Finding: public, because: public.Because, brief: f.details().Brief, restates: f.details().Restates}
 			if public.Side != nil {
 				found.because = "its " + found.because
 			}
+			all = append(all, found)
+		}
+	}
+	return all
+}
+
+// cause returns the first of the causes.
+func (c claim) cause() (foundCause, bool) {
+	if all := c.causes(); len(all) > 0 {
+		return all[0], true
+	}
+	return foundCause{}, false
+}
+
+// causeIn is cause for a headline that names a row, a bucket or the caller's time. It passes over
+// findings that only say that some other part grew, whose advice would not fit.
+func (c claim) causeIn(named string) (foundCause, bool) {
+	isNamed := func(row string) bool {
+		return row == named || bucketOf(row) == named || named == caller && isCallers(row)
+	}
+	for _, found := range c.causes() {
+		if found.restates == nil || slices.ContainsFunc(found.restates, isNamed) {
 			return found, true
 		}
 	}
@@ -385,9 +408,9 @@ func (c claim) explainCallers(within string) (statement, try part) {
 	})
 	words := wording.OfRow(largest.row)
 	try = advice(words.Try)
-	if found, ok := c.cause(); ok {
+	if found, ok := c.causeIn(largest.row); ok {
 		try = advice(found.Try)
 	}
 	around := fmt.Sprintf("%s spends %s longer than %s around each call, chiefly in %s.", slower, units.Time(c.size), faster, words.Activity)
-	return part{fmt.Sprintf("%s The whole calls show no clear difference, and are within %s.", around, within), around}, try
+	return part{fmt.Sprintf("%s Noise hides that in the calls as a whole, which are within %s of each other.", around, within), around}, try
 }

@@ -1,0 +1,26 @@
+package view_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tracegap/tracegap/analyze"
+	"github.com/tracegap/tracegap/internal/model"
+	tt "github.com/tracegap/tracegap/internal/tracetest"
+	"github.com/tracegap/tracegap/report/internal/view"
+)
+
+func TestHeadlineGivesTheFixOfTheCauseThatItNames(t *testing.T) {
+	run := func(op, between float64) *analyze.Analysis {
+		step := tt.Step{tt.Lasting(model.HostOp, op).Op("conv", "Conv2D"), tt.Lasting(model.Scope, between)}
+		return tt.Analyze(t, tt.Sequence(tt.CPU, tt.Repeat(10, step)...), analyze.Options{})
+	}
+	// Of a gap of 1000 µs, the op has 450, which a finding explains. The other 550 have no finding.
+	g := analyze.Diff(run(1000, 100), run(1450, 650))
+	if len(g.Findings) != 1 || g.Findings[0].ID != "slower-kernels" {
+		t.Fatalf("the findings are %+v", g.Findings)
+	}
+	if headline := view.Headline(g); !strings.Contains(headline, "550 µs longer") || strings.Contains(headline, g.Findings[0].Try[:20]) {
+		t.Errorf("the headline does not name the larger part, or gives the smaller one's fix: %s", headline)
+	}
+}
