@@ -54,9 +54,10 @@ func testPicking(b *tab) {
 	b.shows(".range", "In view: 0.00 ms to 1.00 ms.")
 	b.shows(ofA+".picked b", "Step 3 of 40 takes 1.00 ms.")
 
-	// No typical step waits, so the op's spans are sought in another.
+	// No typical step waits, so the finding's spans are sought in another.
+	b.open(render(b.t, report.HTML, stalling(b.t).B))
 	b.clickOn(".finding .mark")
-	b.shows(ofB+".picked b", "Step 40 of 40 takes 5.00 ms.")
+	b.shows(".picked b", "Step 40 of 40 takes 5.00 ms.")
 }
 
 func testStepWithoutSpans(b *tab) {

@@ -72,7 +72,7 @@ func TestArchive(t *testing.T) {
 	}
 	bundles := filepath.Join(r.root, "fixtures", "bundles")
 	want(r.version, program, "--version")
-	want("the cause is compute", program, "diff", filepath.Join(bundles, "python.tgap"), filepath.Join(bundles, "go-one-thread.tgap"))
+	want("go:threads=1 is 60.6 ms slower", program, "diff", filepath.Join(bundles, "python.tgap"), filepath.Join(bundles, "go-one-thread.tgap"))
 
 	t.Run("GoRunner", func(t *testing.T) {
 		out, err := try(program, "capture", "go", "--rounds=1", "--iterations=2", "--traces=1", "--warmup=1", "-o", "go.tgap")

@@ -139,6 +139,16 @@ func besides(headline string, details ...[]string) []string {
 	return append([]string{headline}, slices.DeleteFunc(slices.Concat(details...), isHeld)...)
 }
 
+// strikesNowAndThen reports whether a finding claims more time than its rows have in the typical step,
+// and so is about the mean.
+func strikesNowAndThen(a *analyze.Analysis, f analyze.Finding, rows []string) bool {
+	var typical time.Duration
+	for _, row := range rows {
+		typical += value(&a.Step, row)
+	}
+	return rows != nil && f.Saves != nil && !f.Replayed && *f.Saves > 2*typical
+}
+
 // runHeadline says what one run's step comes to, what holds it back, and what to do.
 func runHeadline(a *analyze.Analysis) string {
 	var cause, try part
@@ -147,6 +157,9 @@ func runHeadline(a *analyze.Analysis) string {
 		if brief := f.details().Brief; brief != "" {
 			cause, try = part{"The program's " + brief + "."}, advice(f.Try)
 		} else if sentence := runExplanation(a.Findings[i]); sentence != "" {
+			if strikesNowAndThen(a, a.Findings[i], f.details().Restates) {
+				sentence = fmt.Sprintf("With the slow steps, the mean is %s. %s", units.Time(a.Mean.Wall), strings.Replace(sentence, " is ", " of that is ", 1))
+			}
 			cause, try = part{sentence}, advice(f.Try)
 		}
 		if cause != nil {

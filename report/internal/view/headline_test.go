@@ -24,3 +24,12 @@ func TestHeadlineGivesTheFixOfTheCauseThatItNames(t *testing.T) {
 		t.Errorf("the headline does not name the larger part, or gives the smaller one's fix: %s", headline)
 	}
 }
+
+func TestHeadlineOfARunSaysWhenItsCauseIsNotInTheTypicalStep(t *testing.T) {
+	op := tt.Lasting(model.HostOp, 1000)
+	steps := append(tt.Repeat(9, tt.Step{op}), tt.Step{tt.Lasting(model.InputWait, 2500), op})
+	a := tt.Analyze(t, tt.Sequence(tt.CPU, tt.Repeat(4, steps...)...), analyze.Options{})
+	if headline := view.Headline(a); !strings.Contains(headline, "the mean is 1.25 ms. Up to 250 µs of that is because") {
+		t.Error(headline)
+	}
+}

@@ -50,12 +50,15 @@ class Run {
     return untraced ? (indexes.find((i) => i > this.index) ?? indexes[0]) : leastBy(indexes, (i) => Math.abs(i - this.index));
   }
 
-  // stepWithLit returns the index of a step that has something highlighted, or undefined.
-  stepWithLit() {
-    return this.packed.captions.find(({ index }) => {
-      const step = this.packed.drawing(index);
-      return this.countLit([step.strip, ...tracksOf(step)]) > 0;
-    })?.index;
+  // hasLit reports whether over a share of a step is highlighted, in any of its tracks.
+  hasLit(step, share) {
+    const litTime = (blocks) => blocks.reduce((time, block) => time + (this.isLit(block) ? block.length : 0), 0);
+    return [step.strip, ...tracksOf(step)].some((blocks) => litTime(blocks) > share * step.length);
+  }
+
+  // stepWithLit returns the index of such a step, or undefined.
+  stepWithLit(share) {
+    return this.packed.captions.find(({ index }) => this.hasLit(this.packed.drawing(index), share))?.index;
   }
 
   // layOut stacks the ledger and the lanes, as tracks.

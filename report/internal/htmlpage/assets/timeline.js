@@ -5,6 +5,8 @@ const KEYS = {
   "+": "in", "=": "in", "-": "out", 0: "reset", ArrowLeft: "left", ArrowRight: "right", ArrowUp: "up", ArrowDown: "down",
   n: "next", p: "previous", Enter: "fit",
 };
+// A step shows a finding if the finding's spans take more than this share of it.
+const LEAST_SHARE_OF_FINDING = 0.01;
 // A selected span is scrolled so many pixels clear of the window's edges.
 const SCROLL_MARGIN = 16;
 
@@ -142,8 +144,9 @@ class Timeline {
     history.pushState(null, "");
     this.mark(button);
     // What happens only now and then is not in the typical step.
-    if (!button.dataset.row && !this.runs.some((run) => run.countLit([run.step.strip, ...run.spans]))) {
-      for (const run of this.sides) this.turnTo(run, run.stepWithLit() ?? run.index);
+    const share = button.closest(".finding") ? LEAST_SHARE_OF_FINDING : 0;
+    if (!button.dataset.row && !this.runs.some((run) => run.hasLit(run.step, share))) {
+      for (const run of this.sides) this.turnTo(run, run.stepWithLit(share) ?? run.index);
     }
     this.show(0, this.length);
     this.area.focus({ preventScroll: true });
