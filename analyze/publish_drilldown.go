@@ -32,7 +32,7 @@ func (s *findingSource) Describe(id, side string) drilldown.Finding {
 	for _, f := range s.findings {
 		if f.Rule.ID == id && f.Side == side {
 			return drilldown.Finding{
-				Lead: f.Lead, NamedLead: f.NamedLead, NamedBrief: f.NamedBrief, Where: f.Where, Brief: f.Brief,
+				Lead: f.Lead, NamedLead: f.NamedLead, NamedBrief: f.NamedBrief, Where: f.Where, Brief: f.Brief, BriefTime: f.BriefTime,
 				Restates: f.Rule.RestatedRows(), AboutStepCount: f.Rule.AboutStepCount,
 				SubjectIn: func(run int) drilldown.Subject { return f.SubjectIn(s.runs[run]) },
 			}

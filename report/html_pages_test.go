@@ -62,13 +62,14 @@ func products(t *testing.T) *analyze.Analysis {
 	}
 	events := []object{event("user_annotation", "ProfilerStep#1", 1, 0, 440, nil)}
 	for i, op := range []struct {
-		name         string
-		rows, length int
-	}{{"aten::mm", 4096, 200}, {"aten::matmul", 1, 20}} {
+		name   string
+		dims   [][]int
+		length int
+	}{{"aten::mm", [][]int{{4096, 4096}, {4096, 4096}}, 200}, {"aten::bmm", [][]int{{1, 1, 4096}, {1, 4096, 4096}}, 20}} {
 		start, id := 220*i, object{"correlation": i + 1, "device": 0, "stream": 7}
-		shapes := object{"Input Dims": [][]int{{op.rows, 4096}, {4096, 4096}}, "Input type": []string{"c10::BFloat16", "c10::BFloat16"}}
+		shapes := object{"Input Dims": op.dims, "Input type": []string{"c10::BFloat16", "c10::BFloat16"}}
 		events = append(events, event("cpu_op", op.name, 1, start, 20, shapes),
-			event("cuda_runtime", "cudaLaunchKernel", 1, start+5, 5, id), event("kernel", fmt.Sprint("gemm", op.rows), 7, start+20, op.length, id))
+			event("cuda_runtime", "cudaLaunchKernel", 1, start+5, 5, id), event("kernel", fmt.Sprint("gemm", i), 7, start+20, op.length, id))
 	}
 	data, err := json.Marshal(object{"deviceProperties": []object{{"id": 0, "name": "NVIDIA H100 80GB HBM3"}}, "traceEvents": events})
 	if err != nil {

@@ -60,6 +60,7 @@ func TestHeadlinesOfStoredRuns(t *testing.T) {
 	for _, c := range [][]string{
 		{"python", "go-one-thread", "go:threads=1 is 60.6 ms slower a step than python", "the thread settings differ", "make it the same"},
 		{"embedding-go", "embedding-go-fixed", `"embedd -n 100" is 3.05 ms slower`, "tokenize.go:18", "Do that work once"},
+		{"program-go-fixed", "program-go-slow", "70.2 ms slower", "75.0 ms more in main.before", "other work got 4.7"},
 		{"stamped-python", "stamped-go", "python spends 621 µs longer than go around each call", "larger batches"},
 		{"eager-async", "java-as-written", "No clear difference", "timer stops before the result arrives", "Wait for the result"},
 		{"program-go-callers", "program-go-mutex", "waiting for a lock", "main.go:67", "Hold the lock only"},

@@ -1,5 +1,7 @@
 package drilldown
 
+import "github.com/tracegap/tracegap/internal/model"
+
 // An attachment carries a source of details inside one of package analyze's public
 // structs, without adding to their API. The struct embeds it under an unexported
 // name, and so gains an unexported method that only this package can call.
@@ -46,8 +48,9 @@ type Finding struct {
 	Lead string
 	// Where is set if the finding names lines of the program. It is the words that follow "its".
 	Where string
-	// Brief is Where for the first of those lines alone.
-	Brief string
+	// Brief is Where for the first of those lines alone, and BriefTime is their time in the typical step, or 0.
+	Brief     string
+	BriefTime model.Time
 	// NamedLead, if set, is Lead with the given names for A and B. NamedBrief is the same, but shorter.
 	NamedLead, NamedBrief func(a, b string) string
 	// Restates is set if its cause only says that a part of the ledger grew. It lists that part's rows.

@@ -57,7 +57,7 @@ func TestKnee(t *testing.T) {
 		if err := report.Write(&out, format, c); err != nil {
 			t.Fatal(err)
 		}
-		for _, want := range []string{"go has its knee at batch=8, where it does 5000/s at", "java shows no knee", "6400/s", "against items a second"} {
+		for _, want := range []string{"go gives the most throughput for its latency at batch=8, where it does 5000/s at", "java shows no point", "6400/s", "against items a second"} {
 			if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), want) {
 				t.Errorf("%s lacks %q", format, want)
 			}

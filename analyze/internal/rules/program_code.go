@@ -176,9 +176,10 @@ func (e programCodeEvidence) Explain(who runtimes.Audience) Explanation {
 	} else {
 		list := wording.List(lists.Map(e.Functions, func(f functionShare) string { return f.describe(more) }))
 		saw, x.Where, waits = append(saw, "It spends "+list+"."), "own code spends "+list, e.Functions[0].Lock
-		x.Brief = "own code spends " + e.Functions[0].describe(more)
+		x.Brief, x.BriefTime = "own code spends "+e.Functions[0].describe(more), e.Functions[0].Time
 		if e.OfTheMean || e.OfTheTail {
 			x.Where, x.Brief = x.Where+", in "+step, x.Brief+", in "+step
+			x.BriefTime = 0 // It says itself that the time is not of the typical step.
 		}
 	}
 	if waits {

@@ -148,8 +148,9 @@ type Explanation struct {
 	// Where is set if the finding names lines of the program, which a report's answer then gives whatever
 	// else it says. It is the words that follow "its", with no full stop.
 	Where string
-	// Brief is Where for the first of those lines alone.
-	Brief string
+	// Brief is Where for the first of those lines alone, and BriefTime is their time in the typical step, or 0.
+	Brief     string
+	BriefTime model.Time
 	// Fixes lists settings that may mend it, the likeliest first. In a gap, they are for the finding's side or else for the slower one.
 	Fixes runtimes.Fixes
 }

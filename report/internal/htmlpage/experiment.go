@@ -34,7 +34,10 @@ type plotSeries struct {
 }
 
 // A plotPoint is joined by a line to the one before it, or else to itself.
-type plotPoint struct{ X, Y, FromX, FromY, Label, Title string }
+type plotPoint struct {
+	X, Y, FromX, FromY, Label, Title string
+	Below                            bool // Series take turns with their labels' places, since their points often lie close.
+}
 
 // numPaints is how many colours charts.css has for series. Each point has its series' letter too.
 const numPaints = 4
@@ -71,7 +74,7 @@ func newPlot(from *view.Plot) *plot {
 		for n, point := range s.Points {
 			drawn := plotPoint{
 				X: rates.At(thousandths(point.Rate)), Y: percent(1 - p.Latencies.share(point.Latency)),
-				Label: series.Letter + point.Label, Title: units.Rate(point.Rate) + ", " + units.Time(point.Latency),
+				Label: series.Letter + point.Label, Title: units.Rate(point.Rate) + ", " + units.Time(point.Latency), Below: i%2 == 1,
 			}
 			if drawn.FromX, drawn.FromY = drawn.X, drawn.Y; n > 0 {
 				drawn.FromX, drawn.FromY = series.Points[n-1].X, series.Points[n-1].Y

@@ -150,7 +150,8 @@ func (c claim) explain() (statement, try part) {
 	found, isFound := c.cause()
 	switch {
 	case isFound && found.brief != "":
-		return with(", " + probably(found.Finding) + "because its " + found.brief), advice(found.Try)
+		because := ", " + probably(found.Finding) + "because its " + found.brief
+		return with(slices.Compact([]string{because + c.rest(found.briefTime), because})...), advice(found.Try)
 	case isFound && (c.ledger == nil || *c.judged.Cause == unresolved || !c.judged.CauseClear && c.Intervals != nil):
 		return with(", " + probably(found.Finding) + "because " + found.because), advice(found.Try)
 	case !isFound && slices.ContainsFunc(c.Findings, func(f analyze.Finding) bool { return saysUnlike(f) && !f.Suspected }):
@@ -167,12 +168,9 @@ func (c claim) explain() (statement, try part) {
 	words, moved := wording.OfRow(row), c.sign*value(c.ledger, row)
 	because := "it " + fmt.Sprintf(words.Longer, units.Time(moved))
 	if !c.judged.CauseClear && c.Intervals != nil {
-		return with("; the cause is not settled, but " + because), advice(cmp.Or(c.whatToRecordIfUnresolved(), c.howToNarrow()))
+		return with("; the cause is not settled, but " + because + c.rest(moved)), advice(cmp.Or(c.whatToRecordIfUnresolved(), c.howToNarrow()))
 	}
-	var rest string
-	if over := moved - c.size; float64(over) > minRest*float64(c.size) {
-		rest = "; other work got " + units.Time(over) + " shorter"
-	}
+	rest := c.rest(moved)
 	found, isFound = c.causeIn(row)
 	if try = advice(words.Try); isFound {
 		try = advice(found.Try)
@@ -207,6 +205,14 @@ func (c claim) relative() string {
 // minRest is the share of a gap by which its cause must exceed it, for the headline to say where the rest went.
 const minRest = 0.02
 
+// rest returns a clause that says where the difference went, if a cause is larger than the claim.
+func (c claim) rest(cause time.Duration) string {
+	if over := cause - c.size; float64(over) > minRest*float64(c.size) {
+		return "; other work got " + units.Time(over) + " shorter"
+	}
+	return ""
+}
+
 // leadingRow returns the row that the cause is mostly in.
 func (c claim) leadingRow() string {
 	cause := *c.judged.Cause
@@ -236,6 +242,7 @@ func (c claim) leadingOp(row string, moved time.Duration) string {
 type foundCause struct {
 	analyze.Finding
 	because, brief string
+	briefTime      time.Duration
 	restates       []string
 }
 
@@ -250,7 +257,8 @@ func (c claim) causes() (all []foundCause) {
 		switch {
 		case public.Because == "", public.AboutTimers(), public.Saves == nil, public.Side != nil && *public.Side != slower:
 		case float64(*public.Saves) >= minExplained*float64(c.size):
-			found := foundCause{Finding: public, because: public.Because, brief: f.details().Brief, restates: f.details().Restates}
+			found := foundCause{Finding: public, because: public.Because, restates: f.details().Restates}
+			found.brief, found.briefTime = f.details().Brief, time.Duration(f.details().BriefTime)
 			if public.Side != nil {
 				found.because = "its " + found.because
 			}

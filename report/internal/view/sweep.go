@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tracegap/tracegap/analyze"
@@ -84,13 +83,13 @@ func (s sweep) describeKnee(k analyze.Knee) string {
 	}
 	if k.Settings == nil {
 		last := points[len(points)-1]
-		return fmt.Sprintf("%s shows no knee up to %s, where it does %s.", k.Runner, runnerspec.Settings(last.Settings), figures(last))
+		return fmt.Sprintf("%s shows no point of diminishing returns up to %s, where it does %s.", k.Runner, runnerspec.Settings(last.Settings), figures(last))
 	}
 	knee, beyond := at(k.Settings), at(k.Beyond)
-	text := fmt.Sprintf("%s has its knee at %s, where it does %s. With %s it does %s",
-		k.Runner, runnerspec.Settings(k.Settings), figures(knee), runnerspec.Settings(k.Beyond), figures(beyond))
+	text := fmt.Sprintf("%s %s the most throughput for its latency at %s, where it does %s. With %s it does %s",
+		k.Runner, map[bool]string{true: "gives", false: "may give"}[k.Clear], runnerspec.Settings(k.Settings), figures(knee), runnerspec.Settings(k.Beyond), figures(beyond))
 	if !k.Clear {
-		return strings.Replace(text, " has its knee ", " may have its knee ", 1) + ", but that difference could be noise. More --rounds would tell."
+		return text + ", but that difference could be noise. More --rounds would tell."
 	}
 	return fmt.Sprintf("%s, and what grows most is %s (%s).", text, wording.OfRow(k.Grows).Activity, units.SignedTime(k.Growth))
 }
