@@ -239,10 +239,11 @@ func testBack(b *tab) {
 	b.open(waiting(b.t))
 	for _, button := range []string{".finding .mark", ".ops tbody .mark"} {
 		inSight := fmt.Sprintf(`(({ top, bottom }) => top > 0 && bottom < innerHeight + 1)($(%q).getBoundingClientRect())`, button)
-		entries := evaluate[int](b, "navigation.currentEntry.index")
+		// An entry's index would not do, since it stops growing once a tab's history is full.
+		entry := evaluate[string](b, "navigation.currentEntry.key")
 		b.clickOn(button)
 		b.waitFor(`document.activeElement.matches(".runs")`)
-		if evaluate[int](b, "navigation.currentEntry.index") == entries {
+		if evaluate[string](b, "navigation.currentEntry.key") == entry {
 			b.t.Fatal("the jump left no entry in the history, so Back would leave the report")
 		}
 		evaluate[any](b, "history.back()")
