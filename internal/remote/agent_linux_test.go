@@ -31,15 +31,13 @@ const chattyShell = `printf 'Welcome!\nNo line break'
 sh
 kill $!`
 
-// useMockSSH puts an ssh on the PATH that runs a script, and returns the cache folder of its host.
-func useMockSSH(t *testing.T, script string) (cache string) {
+// useMockSSH puts an ssh on the PATH that runs a script, and gives its host a cache folder of its own.
+func useMockSSH(t *testing.T, script string) {
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "ssh"), "#!/bin/sh\n"+script+"\n")
-	cache = filepath.Join(dir, `the "host's" cache`)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
-	t.Setenv("TRACEGAP_CACHE", cache)
+	t.Setenv("TRACEGAP_CACHE", filepath.Join(dir, `the "host's" cache`))
 	t.Setenv(programVariable, "")
-	return cache
 }
 
 // session calls use with a new connection, and returns what was printed.
