@@ -167,7 +167,7 @@ func (e programCodeEvidence) Explain(who runtimes.Audience) Explanation {
 	}
 	x := Explanation{
 		Cause:   "The time is spent around the calls of the model, and not in them.",
-		Try:     "Do that work once, in bulk or not at all. Then compare the old program with the new one, to prove the fix.",
+		Try:     "Do that work once, in bulk or not at all. Comparing the program before and after proves the fix.",
 		Because: "own code takes time between the calls",
 	}
 	waits := e.Lock > e.Work
