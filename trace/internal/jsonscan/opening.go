@@ -11,8 +11,10 @@ type opening struct {
 	values  [MaxValues]extent // as positions in text
 	last    *separator        // the one that text ends with
 	escaped bool
-	number  int32    // one more than its index in parser.openings
-	next    *opening // the opening of the record that followed it most recently
+	number  int32 // one more than its index in parser.openings
+	// These are the openings of the two records that followed it most recently. The second helps
+	// where every other record opens alike, as a launch does between two ops.
+	next, afterNext *opening
 
 	note any // This belongs to the caller of Scan, and parsing never touches it.
 }
@@ -28,20 +30,39 @@ type openings struct {
 	all    []*opening
 	byText map[string]*opening
 	bytes  int
-	latest *opening
+	// These are the openings of the last two records, or nil.
+	latest, beforeLatest *opening
 }
 
-// predicted returns the opening that text begins with, if it is the one that was expected.
+// predicted returns the opening that text begins with, if it is one that was expected.
 func (c *openings) predicted(text string) *opening {
-	if c.latest == nil {
+	var o *opening
+	switch {
+	case c.latest != nil && c.latest.next.begins(text):
+		o = c.latest.next
+	case c.beforeLatest != nil && c.beforeLatest.afterNext.begins(text):
+		o = c.beforeLatest.afterNext
+	default:
 		return nil
 	}
-	o := c.latest.next
-	if o == nil || len(text) <= len(o.text) || text[:len(o.text)] != o.text || text[len(o.text)] <= ' ' {
-		return nil
-	}
-	c.latest = o
+	c.follow(o)
 	return o
+}
+
+// begins reports whether text begins with o, which may be nil, and goes on with a value.
+func (o *opening) begins(text string) bool {
+	return o != nil && len(text) > len(o.text) && text[:len(o.text)] == o.text && text[len(o.text)] > ' '
+}
+
+// follow notes that the next record has the opening o.
+func (c *openings) follow(o *opening) {
+	if c.latest != nil && c.latest.next != o {
+		c.latest.next = o
+	}
+	if c.beforeLatest != nil && c.beforeLatest.afterNext != o {
+		c.beforeLatest.afterNext = o
+	}
+	c.latest, c.beforeLatest = o, c.latest
 }
 
 // apply sets the values of el, which begins with o at the index start.
@@ -60,7 +81,7 @@ func (c *openings) learn(text string, el *element, start int32, last *separator,
 	o := c.byText[text]
 	if o == nil {
 		if len(c.all) >= maxOpenings || c.bytes+len(text) > maxOpeningBytes {
-			c.latest = nil
+			c.latest, c.beforeLatest = nil, nil
 			return 0
 		}
 		o = &opening{text: strings.Clone(text), last: last, escaped: escaped, number: int32(len(c.all) + 1)}
@@ -74,10 +95,7 @@ func (c *openings) learn(text string, el *element, start int32, last *separator,
 		}
 		c.all, c.byText[o.text], c.bytes = append(c.all, o), o, c.bytes+len(text)
 	}
-	if c.latest != nil {
-		c.latest.next = o
-	}
-	c.latest = o
+	c.follow(o)
 	return o.number
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/runtimes"
@@ -19,15 +20,25 @@ var (
 
 // build turns rows, in any order, into a timeline, and appends that to run.
 func build(stored *records, run *model.Run) error {
-	ops, scopes, device := stored.partition(run.Losses)
-	if len(ops)+len(device) == 0 {
+	ops, scopes, tracer := stored.partition(run.Losses)
+	if len(ops)+len(tracer) == 0 {
 		if run.Losses[lossUnknownLane] > 0 {
 			return errors.New("no row is on a lane named as a TensorFlow device")
 		}
 		return model.ErrNoSpans
 	}
-	classifyOps(stored.contents, ops, device)
+	// The executor's rows and the GPU tracer's share no content, so each are prepared on a core of their own.
+	var device []*row
+	var launchers map[string]bool
+	var merging sync.WaitGroup
+	merging.Go(func() {
+		device = stored.mergeDuplicates(tracer)
+		launchers = nodesWithWork(device)
+	})
+	markEnclosingCalls(stored.contents, ops)
 	runs, index := findRuns(ops, run.Losses), indexOps(ops)
+	merging.Wait()
+	classifyOps(stored.contents, ops, launchers)
 
 	b := model.NewBuilder(run.Losses)
 	b.Coverage = coverage(ops, device)
@@ -94,7 +105,9 @@ func placeOnSharedClock(b *model.Builder, device []*row, index opIndex, runs run
 	if !runs.overlap {
 		separateEachRun(device, index, runs)
 	}
-	separateByOrder(device, index, runs, 0, b.Losses)
+	if len(repeated.nodes) > 0 {
+		separateByOrder(device, index, runs, 0, b.Losses)
+	}
 	findIssuers(device, index, runs)
 	if !hasLaunchTimes(device) {
 		return

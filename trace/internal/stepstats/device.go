@@ -45,6 +45,7 @@ func (s *records) mergeDuplicates(stored []model.Span) []*row {
 		block    []row // the memory of the rows that are kept
 		together []row // the rows with one start and end
 		order    []*row
+		released int // how many of the stored rows have given up their memory
 	)
 	for rest := stored; len(rest) > 0; rest = rest[len(together):] {
 		together, order = together[:0], order[:0]
@@ -61,12 +62,15 @@ func (s *records) mergeDuplicates(stored []model.Span) []*row {
 			}
 			if len(block) == cap(block) {
 				block = make([]row, 0, min(len(rest), blockRows))
+				done := len(stored) - len(rest)
+				pages.Release(stored[released:done])
+				released = done
 			}
 			block = append(block, together[i])
 			kept = append(kept, &block[len(block)-1])
 		}
 	}
-	pages.Release(stored)
+	pages.Release(stored[released:])
 	return mergeMisnamed(kept, hasKernelLane)
 }
 

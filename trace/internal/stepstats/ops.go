@@ -23,14 +23,20 @@ var (
 		"Square", "Neg", "BiasAdd", "Add", "AddV2", "Sub", "Mul", "RealDiv", "Maximum", "Minimum", "Cast", "ReluGrad"}
 )
 
-// classifyOps gives each executor row its kind. The rows are in order.
-func classifyOps(contents []*content, ops, device []*row) {
-	launchers := map[string]bool{}
+// nodesWithWork returns the names of the nodes that have a kernel or a copy.
+func nodesWithWork(device []*row) map[string]bool {
+	nodes := map[string]bool{}
 	for _, rows := range groupBy(where(device, (*row).isWork), (*row).nodeName) {
-		launchers[rows[0].node] = true
+		nodes[rows[0].node] = true
 	}
+	return nodes
+}
+
+// markEnclosingCalls gives the kind Scope to each executor row that calls a function whose
+// own ops have rows too. The rows are in order.
+func markEnclosingCalls(contents []*content, ops []*row) {
 	for _, c := range contents {
-		c.isCall, c.opKind = names.TFCalls.Has(c.op), opKind(c, launchers[c.node])
+		c.isCall = names.TFCalls.Has(c.op)
 	}
 	var sources []model.Time
 	for _, r := range ops {
@@ -46,8 +52,20 @@ func classifyOps(contents []*content, ops, device []*row) {
 	}
 
 	for _, r := range ops {
-		if r.kind = r.opKind; r.isCall && enclosesBody(r) {
+		if r.kind = model.HostOp; r.isCall && enclosesBody(r) {
 			r.kind = model.Scope
+		}
+	}
+}
+
+// classifyOps gives the other executor rows their kinds. Launchers are the nodes that have device work.
+func classifyOps(contents []*content, ops []*row, launchers map[string]bool) {
+	for _, c := range contents {
+		c.opKind = opKind(c, launchers[c.node])
+	}
+	for _, r := range ops {
+		if r.kind != model.Scope {
+			r.kind = r.opKind
 		}
 	}
 }

@@ -41,9 +41,9 @@ func (s *records) rows(stored []model.Span) []*row {
 }
 
 // partition drops the rows that cannot be used. It splits the rest, in order of time,
-// into the executor's ops, the host's scopes and the GPU tracer's rows. It removes the
-// duplicates among the last, and gives those their kinds.
-func (s *records) partition(losses model.Losses) (ops, scopes, device []*row) {
+// into the executor's ops, the host's scopes and the GPU tracer's rows. The last stay in
+// their stored form, since half of them are duplicates.
+func (s *records) partition(losses model.Losses) (ops, scopes []*row, tracer []model.Span) {
 	var ofOps, ofScopes, ofTracer model.SpanBuffer
 	for stored := range s.spans.All {
 		switch c := s.contents[stored.Label]; {
@@ -65,12 +65,12 @@ func (s *records) partition(losses model.Losses) (ops, scopes, device []*row) {
 		return part.Sorted(func(a, b model.Span) int { return compareContents(s.contents[a.Label], s.contents[b.Label]) })
 	}
 	// The executor and the GPU tracer may have different clocks, so each is judged alone.
-	device = s.mergeDuplicates(s.dropImplausible(sorted(&ofTracer), losses))
 	ops, scopes = s.rows(s.dropImplausible(sorted(&ofOps), losses)), s.rows(sorted(&ofScopes))
+	tracer = s.dropImplausible(sorted(&ofTracer), losses)
 	for _, r := range scopes {
 		r.kind = model.Scope
 	}
-	return ops, scopes, device
+	return ops, scopes, tracer
 }
 
 // dropImplausible drops the rows whose times cannot be true. The rows are in order, and
