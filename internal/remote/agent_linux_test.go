@@ -129,3 +129,17 @@ func TestPruneRemovesOnlyWhatIsOld(t *testing.T) {
 		t.Errorf("the store holds %q", left)
 	}
 }
+
+func TestAFolderCanHoldAModelAndItsInputs(t *testing.T) {
+	useMockSSH(t, "sh")
+	t.Chdir(t.TempDir())
+	writeFile(t, "saved/saved_model.pb", "graph")
+	writeFile(t, "saved/0.npy", "input")
+	session(func(h *Host) {
+		if err := h.sendAll(t.Context(), []localFile{{"saved", modelParts}, {"saved", inputParts}, {"saved", modelParts}}); err != nil {
+			t.Fatal(err)
+		}
+		wantFile(t, h.copies["saved"]+"/saved_model.pb", "graph")
+		wantFile(t, h.copies["saved"]+"/0.npy", "input")
+	})
+}

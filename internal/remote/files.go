@@ -67,6 +67,24 @@ func filesOf(cfg capture.Config, sides []side) (files []localFile) {
 	return files
 }
 
+// inAllItsRoles returns f with the parts of every one of the files that has the same path. A path
+// has one copy, and a SavedModel's folder may hold its inputs too.
+func (f localFile) inAllItsRoles(files []localFile) localFile {
+	return localFile{f.typed, func(abs string, info fs.FileInfo) (root string, all []string, err error) {
+		for _, other := range files {
+			if other.typed != f.typed {
+				continue
+			}
+			var parts []string
+			if root, parts, err = other.parts(abs, info); err != nil {
+				return "", nil, err
+			}
+			all = append(all, parts...)
+		}
+		return root, all, nil
+	}}
+}
+
 func whole(abs string, _ fs.FileInfo) (string, []string, error) {
 	return filepath.Dir(abs), []string{filepath.Base(abs)}, nil
 }

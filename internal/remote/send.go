@@ -31,7 +31,7 @@ func (h *Host) sendAll(ctx context.Context, files []localFile) error {
 		if _, known := h.copies[f.typed]; known || slices.ContainsFunc(parcels, func(p *parcel) bool { return p.typed == f.typed }) {
 			continue
 		}
-		p, err := f.pack()
+		p, err := f.inAllItsRoles(files).pack()
 		if err != nil {
 			return err
 		}
