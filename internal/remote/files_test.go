@@ -31,6 +31,8 @@ func TestFilesThatAreSent(t *testing.T) {
 	initializers := field(5, externalTensor("weights.bin")) + field(5, externalTensor("./weights.bin")) + field(5, externalTensor("../secret.bin"))
 	writeFile(t, "onnx/net.onnx", field(7, initializers+field(1, field(5, field(5, externalTensor("sub/constant.bin"))))))
 
+	writeFile(t, "onnx/net.pb", field(7, initializers))
+
 	savedModel := []string{"saved/saved_model.pb", "saved/variables/v.index"}
 	for _, test := range []struct {
 		model, input string
@@ -42,6 +44,7 @@ func TestFilesThatAreSent(t *testing.T) {
 		{"saved/saved_model.pb", "", side{Text: "go"}, savedModel},
 		{"saved", "", side{Text: "go", IsCommand: true}, nil},
 		{"saved", "", side{Text: "tvm:model=onnx/net.onnx,library=lib.so"}, []string{"net.onnx", "sub/constant.bin", "weights.bin", "lib.so"}},
+		{"onnx/net.pb", "", side{Text: "onnxruntime"}, []string{"net.pb", "weights.bin"}},
 		{"resnet50", "ids=data", side{Text: "go"}, []string{"data/0.npy", "data/1.TXT"}},
 		{"resnet50", "a=b.npy", side{Text: "go"}, []string{"a=b.npy"}},
 	} {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -30,7 +31,9 @@ const (
 // onnxWeightFiles lists the separate files of weights that an ONNX model names, relative to its
 // folder. It leaves out any that lie outside that, and leaves it to the capture to report them, or a damaged model.
 func onnxWeightFiles(model string, info fs.FileInfo) (names []string) {
-	if !strings.EqualFold(filepath.Ext(model), ".onnx") || !info.Mode().IsRegular() || info.Size() > maxONNXSize {
+	// A capture takes any file for ONNX, unless its name is that of a Keras file.
+	isKeras := slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(model)))
+	if isKeras || !info.Mode().IsRegular() || info.Size() > maxONNXSize {
 		return nil
 	}
 	data, _ := os.ReadFile(model) // Hashing it reports any error.
