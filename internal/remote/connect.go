@@ -76,7 +76,8 @@ func startSSH(name string, stderr io.Writer) (*connection, error) {
 func (c *connection) end() {
 	defer c.stdout.Close()
 	c.stdin.Close()
-	for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} { // After SIGTERM, ssh restores the terminal from a password prompt.
+	// ssh is shielded from SIGTERM. SIGALRM too makes it restore the terminal from a password prompt, and then ends it.
+	for _, signal := range []os.Signal{syscall.SIGALRM, os.Kill} {
 		select {
 		case <-c.ended:
 			return

@@ -63,6 +63,10 @@ func (h *Host) offerFetch(ctx context.Context, id string, err error, state strin
 	return h.giveUp(fmt.Errorf("%w. %s", err, offer))
 }
 
+// echoTime is how long after a signal another counts as its copy. timeout(1) signals its child, and
+// then the whole process group.
+const echoTime = 100 * time.Millisecond
+
 // follow passes a run's input, output and signals on until it has ended.
 func (h *Host) follow(ctx context.Context, stdin io.Reader, signals chan os.Signal) (result runResult, err error) {
 	running, finish := context.WithCancel(context.WithoutCancel(ctx))
@@ -72,7 +76,7 @@ func (h *Host) follow(ctx context.Context, stdin io.Reader, signals chan os.Sign
 	// If a message cannot be sent, the link is lost, which the loop notices.
 	tell := func(kind messageKind, body ...byte) { _ = h.conn.sendBytes(running, kind, body) }
 
-	cancelled, signalled := ctx.Done(), false
+	cancelled, signalled := ctx.Done(), time.Time{}
 	if signals != nil {
 		cancelled = nil
 	}
@@ -85,12 +89,12 @@ func (h *Host) follow(ctx context.Context, stdin io.Reader, signals chan os.Sign
 			h.say("Stopping the run on %s.", h.name)
 			tell(kindStop)
 		case s := <-signals:
-			if signalled {
+			if signalled.IsZero() {
+				tell(kindSignal, byte(s.(syscall.Signal)))
+				signalled = time.Now()
+			} else if time.Since(signalled) > echoTime {
 				signal.Stop(signals) // A third ends this process.
 				tell(kindStop)
-			} else {
-				signalled = true
-				tell(kindSignal, byte(s.(syscall.Signal)))
 			}
 		case m := <-h.conn.received:
 			switch m.kind {
