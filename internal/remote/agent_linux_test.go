@@ -113,6 +113,22 @@ func TestFailuresToConnect(t *testing.T) {
 	})
 }
 
+func TestAnOpenStoreIsMadePrivate(t *testing.T) {
+	useMockSSH(t, "sh")
+	root := filepath.Join(os.Getenv("TRACEGAP_CACHE"), fmt.Sprint("remote-", os.Getuid()))
+	if err := os.MkdirAll(root, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	session(func(h *Host) {
+		if _, err := h.Command(t.Context(), []string{"print"}); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if info, err := os.Stat(root); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("the store is %v, with the error %v; want it open to its owner alone", info, err)
+	}
+}
+
 func TestPruneRemovesOnlyWhatIsOld(t *testing.T) {
 	s := store{t.TempDir()}
 	for name, age := range map[string]time.Duration{"old": keepTime + time.Hour, "recent": keepTime - time.Hour} {

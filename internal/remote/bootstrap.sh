@@ -14,8 +14,10 @@
 	root=${TRACEGAP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracegap}/remote-$(id -u)
 	program=$root/programs/$hash/tracegap
 	part=$program.@MARK@
+	# chmod fails on a folder that another user of a shared cache has put there.
+	mkdir -p -m 700 "$root" && chmod 700 "$root" || give_up
 	if [ "$(size_of "$program")" != "$size" ]; then
-		mkdir -p -m 700 "$root" && mkdir -p "$root/programs/$hash" || give_up
+		mkdir -p "$root/programs/$hash" || give_up
 		say send
 		# A read from a pipe may be short, so dd is repeated. It never asks
 		# for more reads than the missing bytes need, and so never hangs.
