@@ -11,19 +11,44 @@ import (
 
 	"github.com/tracegap/tracegap/capture/internal/machine"
 	"github.com/tracegap/tracegap/internal/lists"
+	"github.com/tracegap/tracegap/internal/plain"
 )
 
 // maxNameLength keeps two names and a verdict within a line or so.
 const maxNameLength = 32
 
-var assignment = regexp.MustCompile(`^\w+=`)
+var (
+	assignment = regexp.MustCompile(`^\w+=`)
+	// preparation matches what a shell does before the program of a command, such as "cd app && ".
+	preparation = regexp.MustCompile(`^(?:\s*(?:cd|source|\.|export|ulimit|conda activate)\s[^;&]*(?:&&|;))+`)
+	// redirection matches one of a command's input or output, such as " > out.log" or " 2>&1".
+	redirection = regexp.MustCompile(`\s+[\d&]?(?:>>?|<)\s*\S+`)
+)
+
+// commandsToName returns the text that each job is named from. That is without secrets and,
+// unless those tell the commands apart, without what the shell does around the program.
+func commandsToName(jobs []Job) []string {
+	full := lists.Map(jobs, func(job Job) string { return plain.WithoutSecrets(job.Runner.spec) })
+	bare := lists.Map(full, func(command string) string {
+		return redirection.ReplaceAllString(preparation.ReplaceAllString(command, ""), "")
+	})
+	if countDistinct(bare) < countDistinct(full) || slices.Contains(bare, "") {
+		return full
+	}
+	return bare
+}
+
+func countDistinct(texts []string) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(texts))))
+}
 
 // sideNames returns a name for each job. A command's is as much of its words as tells it from the others.
 func sideNames(jobs []Job) []string {
 	var commands [][]string
-	for _, job := range jobs {
+	texts := commandsToName(jobs)
+	for i, job := range jobs {
 		if job.Runner.isCommand {
-			commands = append(commands, strings.Fields(job.Runner.spec))
+			commands = append(commands, strings.Fields(texts[i]))
 		}
 	}
 	inAll := func(word string) bool {
@@ -49,17 +74,17 @@ func sideNames(jobs []Job) []string {
 	ownWordsWithoutFolders := func(words []string) []string { return lists.Map(ownWords(words), lastElement) }
 
 	namesBy := func(way func([]string) []string) []string {
-		return lists.Map(jobs, func(job Job) string {
-			if !job.Runner.isCommand {
-				return job.Runner.String()
+		names := make([]string, len(jobs))
+		for i, job := range jobs {
+			if names[i] = job.Runner.String(); job.Runner.isCommand {
+				names[i] = strings.Join(way(strings.Fields(texts[i])), " ")
 			}
-			return strings.Join(way(strings.Fields(job.Runner.spec)), " ")
-		})
+		}
+		return names
 	}
-	distinct := func(names []string) int { return len(slices.Compact(slices.Sorted(slices.Values(names)))) }
 	for _, way := range []func([]string) []string{whole, withoutFolders, ownWordsWithoutFolders, ownWords} {
 		names := namesBy(way)
-		if distinct(names) == distinct(namesBy(whole)) && !slices.ContainsFunc(names, func(name string) bool { return len(name) > maxNameLength }) {
+		if countDistinct(names) == countDistinct(namesBy(whole)) && !slices.ContainsFunc(names, func(name string) bool { return len(name) > maxNameLength }) {
 			return numbered(withOptions(names, jobs))
 		}
 	}

@@ -2,9 +2,8 @@
 package invocation
 
 import (
-	"regexp"
-
 	"github.com/tracegap/tracegap/internal/lists"
+	"github.com/tracegap/tracegap/internal/plain"
 	"github.com/tracegap/tracegap/internal/wording"
 )
 
@@ -15,13 +14,7 @@ type Result struct {
 	Version string // of tracegap
 }
 
-// secret matches an option or a variable whose name says that its value is a secret, and captures all before the value.
-var secret = regexp.MustCompile(`(?i)((?:--[\w-]*` + secretNames + `[= ]|\b\w*` + secretNames + `=|\b(?:bearer|authorization: *\w+) |://[^/:@\s]+:))("[^"]*"|'[^']*'|[^\s,'"@]+)`)
-
-const secretNames = `(?:token|secret|password|passwd|[_-]key|apikey|credentials?)`
-
-// Command writes tracegap's arguments as a command for a shell. Reports are shared, so it hides
-// the values of variables and options that are named as secrets are, such as HF_TOKEN.
+// Command writes tracegap's arguments as a command for a shell, without any secrets.
 func Command(args []string) string {
-	return wording.ShellCommand(append([]string{"tracegap"}, lists.Map(args, func(arg string) string { return secret.ReplaceAllString(arg, "$1…") })...))
+	return wording.ShellCommand(append([]string{"tracegap"}, lists.Map(args, plain.WithoutSecrets)...))
 }
