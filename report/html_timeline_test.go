@@ -187,13 +187,15 @@ const selectionIsOnScreen = `$$("canvas").some((canvas) => {
 func testNextOnScreen(b *tab) {
 	b.open(manyLanes(b, "k"))
 	b.clickOn(".ledger [data-row=compute]")
-	b.typeKeys("n" + strings.Repeat(kb.ArrowDown, 26))
-	for range 5 { // on to the second side
-		b.clickOn("[data-do=next]")
-	}
+	// Each side's ledger has 30 spans of compute, and then each of its lanes has one.
+	b.typeKeys(strings.Repeat("n", 120))
+	b.waitFor(`$(".spoken").textContent.includes("GPU 29")`)
+	check(b, "the last span is on screen", selectionIsOnScreen, true)
+	b.clickOn("[data-do=next]")
 	b.waitFor(`$(".spoken").textContent.endsWith("ledger")`)
-	check(b, "the span is on screen", selectionIsOnScreen, true)
-	b.typeKeys("pp")
+	check(b, "the first span is on screen", selectionIsOnScreen, true)
+	b.typeKeys("p")
+	b.waitFor(`$(".spoken").textContent.includes("GPU 29")`)
 	check(b, "the one before it is on screen", selectionIsOnScreen, true)
 }
 
