@@ -40,7 +40,7 @@ func testComputeOverWall(b *tab) {
 func testLayerProfile(b *tab) {
 	b.open(render(b.t, report.HTML, tt.Diff(b.t, fixture(b.t, "trtexec/profile.json"), fixture(b.t, "trtexec/layers.log"))))
 	b.shows(".ledger .sum", "overhead not recorded not recorded")
-	checkSays(b.t, b.text("#s1-ledger"), "they add up to more than the latency")
+	checkSays(b.t, b.text("#s1-ledger"), "add up to more than the latency")
 	if advice := regexp.MustCompile(`(?i)record (more|\d+ steps)[^.]*`).FindString(b.text("main")); advice != "" {
 		b.t.Errorf("more steps would not help, but the page says %q", advice)
 	}

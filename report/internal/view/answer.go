@@ -27,6 +27,9 @@ const maxTracingShare = 0.5
 
 // stepSummary gives the length of a step, and its largest part.
 func stepSummary(a *analyze.Analysis) []string {
+	if wallIsSumOfOps(a) {
+		return []string{fmt.Sprintf("The ops' times add up to %s. That is not the latency, which this profile does not give.", units.Time(a.Step.Wall))}
+	}
 	subject := "A typical step"
 	if a.StepsUsed == 1 {
 		subject = "The step"

@@ -26,7 +26,7 @@ func whyRowsExceedWall(a *analyze.Analysis, rows string) string {
 	sum := a.Step.Wall - a.Step.Unresolved
 	switch {
 	case wallIsSumOfOps(a):
-		return rows + " and the wall are sums of op times, and not a measured latency: timing each op slows it, so they add up to more than the latency."
+		return rows + " and the wall are sums of op times, and not a measured latency: timing each op slows it, so they usually add up to more than the latency."
 	case !exceeds(sum, a.Step.Wall):
 		return ""
 	}

@@ -113,6 +113,8 @@ func claimOf(g *analyze.Gap) claim {
 		step = "in steps of the kind “" + clip(comparedKind(g), maxNameLength) + "”"
 	case g.KindsDiffer:
 		step = "in the step that it repeats most"
+	case wallIsSumOfOps(g.A) && wallIsSumOfOps(g.B):
+		step = "in the sum of its op times"
 	}
 	switch level := g.SlowerLevel; {
 	case g.Verdict != analyze.Unclear:
@@ -206,11 +208,16 @@ func (c claim) relative() string {
 const minRest = 0.02
 
 // rest returns a clause that says where the difference went, if a cause is larger than the claim.
+// It does not speak of work if what shrank is mostly unresolved time, which overhead holds already.
 func (c claim) rest(cause time.Duration) string {
-	if over := cause - c.size; float64(over) > minRest*float64(c.size) {
-		return "; other work got " + units.Time(over) + " shorter"
+	over := cause - c.size
+	switch {
+	case float64(over) <= minRest*float64(c.size):
+		return ""
+	case c.ledger != nil && *c.judged.Cause != overhead && -2*c.sign*c.ledger.Unresolved > over:
+		return "; unexplained time fell by " + units.Time(over)
 	}
-	return ""
+	return "; other work got " + units.Time(over) + " shorter"
 }
 
 // leadingRow returns the row that the cause is mostly in.
@@ -292,10 +299,10 @@ func (c claim) causeIn(named string) (foundCause, bool) {
 
 func (c claim) whyUnresolved() string {
 	switch {
+	case recorded(c.A, compute) && recorded(c.B, compute) && 2*c.ledger.Unresolved.Abs() < c.ledger.Wall.Abs():
+		return "the two were recorded too differently to say why"
 	case !recorded(c.A, compute) || !recorded(c.B, compute), blindToKernels(c.A) || blindToKernels(c.B):
 		return "without the GPU's kernels the traces cannot say why"
-	case 2*c.ledger.Unresolved.Abs() < c.ledger.Wall.Abs():
-		return "the two were recorded too differently to say why"
 	case 2*c.ledger.LostWork.Abs() > c.ledger.Unresolved.Abs():
 		return "the tracer lost the kernels that could say why"
 	case 2*c.ledger.EarlierWork.Abs() > c.ledger.Unresolved.Abs():
@@ -385,6 +392,9 @@ func (c claim) explainUnclear() (statement, try part) {
 		return part{measured}, try
 	}
 	same := fmt.Sprintf("No clear difference shows between %s and %s: any gap is likely under %s %s (%s).", b, a, within, c.scope, percent(reach(&interval), c.base))
+	if meanMovedFar(c.Gap) { // The bound is not true of the mean.
+		same = fmt.Sprintf("Typical steps show no clear difference between %s and %s.", b, a)
+	}
 	if setupDiffers(c.Gap) {
 		slower, _ = slowerFirst(c.Gap, *c.B.Setup-*c.A.Setup)
 		setup := fmt.Sprintf("%s takes %s longer to set up, before its first step.", slower, units.Time((*c.B.Setup - *c.A.Setup).Abs()))
@@ -392,7 +402,8 @@ func (c claim) explainUnclear() (statement, try part) {
 	}
 	if meanMovedFar(c.Gap) {
 		slower, _ = slowerFirst(c.Gap, c.Mean.Wall)
-		return part{fmt.Sprintf("%s A few slow steps put %s's mean %s higher, but they may be chance.", same, slower, units.Time(c.Mean.Wall.Abs())), same}, try
+		mean := fmt.Sprintf("A few slow steps put %s's mean %s higher, but they may be chance.", slower, units.Time(c.Mean.Wall.Abs()))
+		return part{same + " " + mean, mean}, try
 	}
 	for _, bucket := range buckets() {
 		if interval, moved := intervalOf(c.Gap, bucket), value(&c.Step, bucket); interval != nil && interval.ExcludesZero() && float64(moved.Abs()) > minSureShare*float64(c.base) {

@@ -33,3 +33,31 @@ func TestHeadlineOfARunSaysWhenItsCauseIsNotInTheTypicalStep(t *testing.T) {
 		t.Error(headline)
 	}
 }
+
+func TestHeadlineClaimsNoMoreThanTheFigures(t *testing.T) {
+	read := func(path string) *analyze.Analysis { return tt.Analyze(t, tt.Open(t, path), analyze.Options{}) }
+	cases := func(a, b string) *analyze.Gap { return analyze.Diff(read(tt.Case(t, a)), read(tt.Case(t, b))) }
+	layers := read(tt.Fixture(t, "trtexec/layers.log"))
+	for name, c := range map[string]struct {
+		result       any
+		want, untrue string
+	}{
+		"unresolved time is not work": {cases("changing-shapes.a.json.gz", "changing-shapes.b.json.gz"), "unexplained time fell by 4.75 ms", "other work"},
+		"the mean is past the bound":  {cases("slow-end.b.json.gz", "slow-end.a.json.gz"), "slow-end.b's mean 3.60 ms higher", "any gap is likely under"},
+		"layers are not a latency":    {layers, "That is not the latency", "step takes"},
+		"nor is their gap":            {cases("reformat.a.json", "reformat.b.json"), "900 µs slower than reformat.a in the sum of its op times", "a step"},
+	} {
+		if headline := view.Headline(c.result); !strings.Contains(headline, c.want) || strings.Contains(headline, c.untrue) {
+			t.Errorf("%s: want %q and not %q in: %s", name, c.want, c.untrue, headline)
+		}
+	}
+}
+
+func TestHeadlineBlamesUnlikeRecordingsBeforeUnseenKernels(t *testing.T) {
+	read := func(name string) *analyze.Analysis {
+		return tt.Analyze(t, tt.Open(t, tt.Corpus(t, "tensorrt/trtexec-h100-mnist-"+name+".log")), analyze.Options{})
+	}
+	if headline := view.Headline(analyze.Diff(read("default"), read("dumpprofile"))); !strings.Contains(headline, "recorded too differently") {
+		t.Error(headline)
+	}
+}
