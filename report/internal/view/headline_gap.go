@@ -16,8 +16,10 @@ import (
 // This file words the headline of a gap: which side is slower, by how much, why, and what to do.
 
 // gapHeadline claims no more than the verdicts and findings of g do.
-func gapHeadline(g *analyze.Gap) string {
-	c := claimOf(g)
+func gapHeadline(g *analyze.Gap) string { return claimOf(g).headline() }
+
+func (c claim) headline() string {
+	g := c.Gap
 	statement, try := c.explain()
 	var lead, doubt part
 	findings := newFindings(g, g.Findings)
@@ -90,6 +92,9 @@ type claim struct {
 	// ledger is the gap of those steps, and judged says what its cause is. Both are unset if only their lengths are known.
 	ledger *analyze.Ledger
 	judged analyze.Judgement
+	// In a gap of two jobs, opening takes the place of the words that give the side and the size,
+	// and tryForCollectives that of the advice to look for a late rank.
+	opening, tryForCollectives string
 }
 
 func claimOf(g *analyze.Gap) claim {
@@ -145,7 +150,7 @@ func (c claim) explain() (statement, try part) {
 	}
 	with := func(endings ...string) (p part) {
 		for _, ending := range append(endings, "") {
-			p = append(p, opening+ending+".")
+			p = append(p, cmp.Or(c.opening, opening)+ending+".")
 		}
 		return p
 	}
@@ -168,6 +173,9 @@ func (c claim) explain() (statement, try part) {
 
 	row := c.leadingRow()
 	words, moved := wording.OfRow(row), c.sign*value(c.ledger, row)
+	if row == "compute.collective" {
+		words.Try = cmp.Or(c.tryForCollectives, words.Try)
+	}
 	because := "it " + fmt.Sprintf(words.Longer, units.Time(moved))
 	if !c.judged.CauseClear && c.Intervals != nil {
 		return with("; the cause is not settled, but " + because + c.rest(moved)), advice(cmp.Or(c.whatToRecordIfUnresolved(), c.howToNarrow()))

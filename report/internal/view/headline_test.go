@@ -3,9 +3,11 @@ package view_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tracegap/tracegap/analyze"
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/ranks"
 	tt "github.com/tracegap/tracegap/internal/tracetest"
 	"github.com/tracegap/tracegap/report/internal/view"
 )
@@ -59,5 +61,39 @@ func TestHeadlineBlamesUnlikeRecordingsBeforeUnseenKernels(t *testing.T) {
 	}
 	if headline := view.Headline(analyze.Diff(read("default"), read("dumpprofile"))); !strings.Contains(headline, "recorded too differently") {
 		t.Error(headline)
+	}
+}
+
+func TestHeadlineOfTwoJobsGivesTheSlowerOnesCause(t *testing.T) {
+	// A job's steps compute for 1000 µs, and then communicate. Its rank 1 may be late.
+	job := func(name string, collective float64, late time.Duration) (*ranks.Job, *analyze.Analysis) {
+		step := tt.Step{tt.Lasting(model.Kernel, 1000), tt.Lasting(model.Collective, collective)}
+		a := tt.Analyze(t, tt.Sequence(tt.GPU, tt.Repeat(10, step)...), analyze.Options{})
+		j := &ranks.Job{Name: name, Ranks: []ranks.Rank{{Step: a.Step}}, Judged: true}
+		if late > 0 {
+			j.Late, j.Straggler = []int{1}, new(1)
+			j.Findings = []analyze.Finding{{Saves: &late, Cause: "It computes longer.", Try: "Check its GPU."}}
+		}
+		return j, a
+	}
+	const opening, ofLinks = "slow is 2.00 ms slower a step than fast (2.0 times as long)", " in rank 0, whose steps are the longest, " +
+		"because it spends 2.00 ms longer communicating between GPUs. No late rank explains that"
+	for _, c := range []struct {
+		inFast, inSlow time.Duration
+		want           string
+	}{
+		{0, 0, ofLinks},
+		{time.Millisecond, 0, ofLinks},
+		{time.Millisecond, time.Millisecond, ofLinks},
+		{0, 2 * time.Millisecond, ". In slow, rank 1 is the straggler, by 2.00 ms a step. It computes longer. Check its GPU."},
+	} {
+		fast, ofFast := job("fast", 1000, c.inFast)
+		slow, ofSlow := job("slow", 3000, c.inSlow)
+		for _, g := range []*ranks.Gap{{A: fast, B: slow, OfRank: analyze.Diff(ofFast, ofSlow)}, {A: slow, B: fast, OfRank: analyze.Diff(ofSlow, ofFast)}} {
+			g.Step, g.Verdict, g.Ranks = g.OfRank.Step, g.OfRank.Verdict, []ranks.RankGap{{}}
+			if headline := view.Headline(g); !strings.HasPrefix(headline, opening+c.want) {
+				t.Errorf("with stragglers of %v and %v: %s", c.inFast, c.inSlow, headline)
+			}
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tracegap/tracegap/analyze"
@@ -87,21 +88,15 @@ func jobGapExperiment(g *ranks.Gap) *Experiment {
 		runs:     []*analyze.Analysis{g.OfRank.A, g.OfRank.B},
 	}
 	nameA, nameB := jobNames(g)
-	verdict := jobGapVerdict(g)
-	e.Answer = slices.Clone(verdict[:1])
+	verdict, ofA, ofB := jobGapVerdict(g), stragglerOf(g.A, nameA), stragglerOf(g.B, nameB)
+	if g.Verdict == analyze.Faster {
+		ofA, ofB = ofB, ofA
+	}
+	e.Answer = slices.Concat(verdict[:1], ofB, ofA, verdict[1:]) // The slower job's straggler comes first.
 	var jobs Block
 	for i, job := range []*ranks.Job{g.A, g.B} {
-		side, answer := SeriesLetter(i), jobAnswer(job)
-		for _, f := range job.Findings {
-			e.Answer = append(e.Answer, fmt.Sprintf("In %s, rank %d is the straggler, by %s a step.", []string{nameA, nameB}[i], *job.Straggler, units.Time(*f.Saves)), f.Cause, f.Try)
-		}
-		text := job.Name + "."
-		for _, sentence := range answer {
-			text += " " + sentence
-		}
-		jobs.label(side, text)
+		jobs.label(SeriesLetter(i), job.Name+". "+strings.Join(jobAnswer(job), " "))
 	}
-	e.Answer = append(e.Answer, verdict[1:]...)
 
 	shown := extremeRanks(g.Ranks, func(r ranks.RankGap) time.Duration { return *cmp.Or(r.Waits, new(time.Duration)) }, func(r ranks.RankGap) bool { return r.Rank == g.Rank })
 	scale := units.ScaleFor(slices.Max(lists.Map(g.Ranks, func(r ranks.RankGap) time.Duration { return max(r.A, r.B) })))
@@ -130,13 +125,54 @@ func jobGapExperiment(g *ranks.Gap) *Experiment {
 // jobNames returns what sentences call the two jobs.
 func jobNames(g *ranks.Gap) (a, b string) { return asSideNames(namesOfPaths(g.A.Name, g.B.Name)) }
 
+// stragglerOf says which rank of a job the others wait for, why, and what to do. It is empty if none stands out.
+func stragglerOf(job *ranks.Job, name string) []string {
+	if job.Straggler == nil {
+		return nil
+	}
+	f := job.Findings[0]
+	return []string{fmt.Sprintf("In %s, rank %d is the straggler, by %s a step.", name, *job.Straggler, units.Time(*f.Saves)), f.Cause, f.Try}
+}
+
+// lateness returns how long a job waits for its straggler in a step, or 0.
+func lateness(job *ranks.Job) time.Duration {
+	if job.Straggler == nil {
+		return 0
+	}
+	return *job.Findings[0].Saves
+}
+
+// clearJobGap opens the answer of two jobs that clearly differ. It leaves the cause to the
+// sentences about a straggler only if the slower job's is later by much of the gap.
+func clearJobGap(g *ranks.Gap) string {
+	fasterName, slowerName := jobNames(g)
+	faster, slower := g.A, g.B
+	if g.Verdict == analyze.Faster {
+		fasterName, slowerName, faster, slower = slowerName, fasterName, slower, faster
+	}
+	c := claimOf(g.OfRank)
+	c.opening = fmt.Sprintf("%s is %s slower a step than %s (%s)", slowerName, units.Time(c.size), fasterName, c.relative())
+	if float64(lateness(slower)-lateness(faster)) >= minExplained*float64(c.size) {
+		return c.opening + "."
+	}
+	c.opening += fmt.Sprintf(" in rank %d, whose steps are the longest", g.Rank)
+	switch {
+	case !slower.Judged:
+		c.tryForCollectives = "To tell a late rank from a slow link, record the same steps on every rank."
+	case len(slower.Late) > 0 && slower.Straggler == nil:
+		c.tryForCollectives = fmt.Sprintf("The others wait for %s, so look for what those share, such as a host.", ranks.Names(slices.Sorted(slices.Values(slower.Late))))
+	default:
+		c.tryForCollectives = "No late rank explains that, so compare the links between the GPUs, and how much is sent."
+	}
+	return c.headline()
+}
+
 func jobGapVerdict(g *ranks.Gap) []string {
+	if g.Verdict != analyze.Unclear {
+		return []string{clearJobGap(g)}
+	}
 	nameA, nameB := jobNames(g)
 	a, b := units.Time(g.OfRank.A.Step.Wall), units.Time(g.OfRank.B.Step.Wall)
-	if g.Verdict != analyze.Unclear {
-		return []string{fmt.Sprintf("%s is %s %s a step than %s: the longest steps, those of rank %d, take %s against %s.",
-			nameB, units.Time(g.Step.Wall.Abs()), g.Verdict, nameA, g.Rank, b, a)}
-	}
 	var answer wording.Sentences
 	mean, share := g.OfRank.Mean.Wall, signedPercent(g.OfRank.Mean.Wall, g.OfRank.A.Mean.Wall)
 	verdict := g.OfRank.OfMean.Verdict
