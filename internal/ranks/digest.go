@@ -58,7 +58,8 @@ func (c channels) number(of channel) int32 {
 var stepNumber = regexp.MustCompile(`#(\d{1,15})$`)
 
 func newDigest(m fleet.Member, known channels) *digest {
-	d := &digest{Rank: Rank{File: m.Path, Step: m.Analysis.Step}, numbered: true, jobSize: drilldown.RunOf(m.Analysis).JobSize, warnings: m.Analysis.Warnings}
+	run := drilldown.RunOf(m.Analysis)
+	d := &digest{Rank: Rank{File: m.Path, Step: m.Analysis.Step, GPU: run.GPUName}, numbered: true, jobSize: run.JobSize, warnings: m.Analysis.Warnings}
 	type launched struct {
 		collective
 		at model.Time

@@ -40,6 +40,7 @@ type Rank struct {
 	Rank int            `json:"rank"`
 	File string         `json:"file"`
 	Step analyze.Ledger `json:"step"` // its typical step, as its trace alone gives it
+	GPU  string         `json:"-"`    // the model's name, or "" if the trace does not give it
 
 	// Collectives is the time of its collectives in a mean step, hidden behind other work or
 	// not. It is the sum of the three times that follow.

@@ -82,6 +82,8 @@ func (h *Host) errorOf(f failure) error {
 			f.Text = strings.ReplaceAll(f.Text, copied, typed)
 		}
 	}
+	// Pasted as it is, that command would install on the wrong machine.
+	f.Text = strings.ReplaceAll(f.Text, "run 'tracegap setup", "run 'tracegap setup --host "+h.name)
 	return fmt.Errorf("%s: %s", h.name, f.Text)
 }
 

@@ -26,7 +26,7 @@ func (h *Host) sendAll(ctx context.Context, files []localFile) error {
 	var parcels []*parcel
 	for _, f := range files {
 		if onHost, isThere := strings.CutPrefix(f.typed, hostPrefix); isThere {
-			h.copies[f.typed] = onHost
+			h.copies[f.typed] = strings.TrimPrefix(onHost, "~/") // Relative paths count from the home folder.
 		}
 		if _, known := h.copies[f.typed]; known || slices.ContainsFunc(parcels, func(p *parcel) bool { return p.typed == f.typed }) {
 			continue

@@ -49,9 +49,12 @@ var ofRow = map[string]RowWords{
 	"idle.lock":  {"waiting for a lock", "waits %s longer for a lock", "Hold the lock only for what needs it."},
 	"idle.sync":  {"waiting for the GPU to answer", "waits %s longer for the GPU to answer", "Synchronise once, when the step ends."},
 
-	"overhead":   {"work outside kernels and copies", "spends %s longer outside kernels and copies", "To split that time, record both with one tracer, such as Nsight Systems."},
+	"overhead":   {"work outside kernels and copies", "spends %s longer outside kernels and copies", "To split that time, record both with the same tracer and options."},
 	"unresolved": {Activity: "time that the trace cannot account for"},
 }
+
+// BetweenOps is for time in which a trace shows no op, and does not say what went on.
+var BetweenOps = RowWords{"the time between its ops", "spends %s longer between its ops", tryProfileHost}
 
 // OfRow returns the words of a row, or else those of its bucket.
 func OfRow(row string) RowWords {

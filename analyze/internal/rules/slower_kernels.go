@@ -11,6 +11,7 @@ import (
 	"github.com/tracegap/tracegap/analyze/internal/gap"
 	"github.com/tracegap/tracegap/analyze/internal/ledger"
 	"github.com/tracegap/tracegap/analyze/internal/sample"
+	"github.com/tracegap/tracegap/analyze/internal/stats"
 	"github.com/tracegap/tracegap/internal/drilldown"
 	"github.com/tracegap/tracegap/internal/lists"
 	"github.com/tracegap/tracegap/internal/model"
@@ -49,7 +50,12 @@ type slowerKernelsEvidence struct {
 	// These rule causes out.
 	SameShapes  bool `json:"same_shapes,omitzero" doc:"both sides' shapes are known, and equal"`
 	SameThreads bool `json:"same_threads,omitzero" doc:"so are their thread settings, cores and affinity"`
+
+	oneOp bool // the first op has nearly all of the loss, though most of the faster side's time is in others
 }
+
+// oneOpShare is the share of the loss from which one op has nearly all of it.
+const oneOpShare = 0.9
 
 type slowerOp struct {
 	Name string     `json:"name"` // empty for the ops of one type that match none by name
@@ -107,6 +113,8 @@ func findSlowerKernels(c *gap.Contrast, slower gap.Side) *Observation {
 	case e.AcrossRuntimes:
 	case !slow.UsesGPU():
 		e.OnCPU, e.LongerPauses = true, pausesLong(slow) && fast.Between != nil && !pausesLong(fast)
+		compute := ledger.OfBucket(model.Compute).In(&fast.Averages[c.Selection])
+		e.oneOp = stats.Share(lost(ops[0]), e.Total) > oneOpShare && 2*model.Time(ops[0].A) < compute
 	case slow.Coarse:
 		e.WholeNodes = true
 	case slowProfile.Tally(func(u *sample.Usage) bool { return u.Kind == model.Collective && u.OpName() == ops[0].Name }).Calls > 0:
@@ -271,6 +279,10 @@ func (e slowerKernelsEvidence) Explain(who runtimes.Audience) Explanation {
 }
 
 func (e slowerKernelsEvidence) explainOnCPU() (cause, try string) {
+	if e.oneOp {
+		return "Nearly all of that is in one op, so the cause is more likely in that op than in the machine.",
+			"Compare what that op is given on each side, and which implementation of it runs."
+	}
 	causes, checks := "fewer threads or cores", []string{"the thread settings", "the CPU affinity"}
 	if e.SameThreads {
 		causes, checks = "less of the CPU's time", []string{"what else runs on the machine"}

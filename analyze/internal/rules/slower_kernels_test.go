@@ -33,7 +33,19 @@ func TestSlowerKernels(t *testing.T) {
 	const conv = `"ops": [{"name": "conv", "type": "Conv2D", "lost_ns": 300000}]`
 	slowFifthStep := append(tt.Repeat(4, tt.Step{kernel(1000)}), tt.Step{kernel(3000)})
 
+	onCPU := func(conv, pool float64) *trace.Trace {
+		return tt.Sequence(tt.CPU, tt.Repeat(10, tt.Step{cpuOp("conv", "Conv2D", conv), cpuOp("pool", "MaxPool", pool)})...)
+	}
+
 	checkRule(t, "slower-kernels", cases{
+		"one small op on a CPU": {
+			a: onCPU(1000, 200), b: onCPU(1000, 700),
+			want: &finding{side: "B", saves: 500, mentions: []string{"pool (+500 µs)", "what that op is given"}},
+		},
+		"the op that is most of a CPU's step": {
+			a: onCPU(1000, 200), b: onCPU(1500, 200),
+			want: &finding{side: "B", saves: 500, mentions: []string{"conv (+500 µs)", "thread settings"}},
+		},
 		"the same kernel": {
 			a: baseline(), b: tenSteps(upload, kernel(1200)),
 			want: &finding{side: "B", saves: 300, mentions: []string{"conv (+300 µs)", "clocks"}},

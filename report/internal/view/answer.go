@@ -54,7 +54,7 @@ func stepSummary(a *analyze.Analysis) []string {
 	case overWall:
 		return []string{length + ", and its largest part is computing.", fmt.Sprintf("Tracing added %s, so the exact share is unknown.", units.Time(added))}
 	}
-	return []string{fmt.Sprintf("%s, and its largest part is %s (%s).", length, wording.OfRow(largestDetail(&a.Step, largest)).Activity, share)}
+	return []string{fmt.Sprintf("%s, and its largest part is %s (%s).", length, wordsOfRow(largestDetail(&a.Step, largest), a).Activity, share)}
 }
 
 // largestDetail returns the detail that is all but a rounding error of a bucket, or else the bucket.

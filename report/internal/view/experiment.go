@@ -14,7 +14,9 @@ type Experiment struct {
 	Plot     *Plot // may be nil; it goes after the first block
 	Blocks   []Block
 
-	runs []*analyze.Analysis // those that say what the experiment ran on
+	// Either of these says what the experiment ran on.
+	runs     []*analyze.Analysis
+	settings []Setting
 }
 
 // A Plot sets latency against throughput.

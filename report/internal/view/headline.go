@@ -12,6 +12,7 @@ import (
 	"github.com/tracegap/tracegap/analyze"
 	"github.com/tracegap/tracegap/internal/drilldown"
 	"github.com/tracegap/tracegap/internal/units"
+	"github.com/tracegap/tracegap/internal/wording"
 )
 
 // A headline is the answer for someone who reads nothing else and has not read the manual. It
@@ -52,7 +53,7 @@ func withHeadline(answer []string) []string {
 type part []string
 
 // fit joins the parts. While they are too long, it goes through spare, and moves the part with
-// each index on to its next wording.
+// each index on to its next wording. If that is not enough, it leaves out whole parts from the end.
 func fit(parts []part, spare ...int) string {
 	text := func() string {
 		var chosen []string
@@ -67,6 +68,10 @@ func fit(parts []part, spare ...int) string {
 		if utf8.RuneCountInString(text()) > maxHeadline && len(parts[i]) > 1 {
 			parts[i] = parts[i][1:]
 		}
+	}
+	parts = slices.DeleteFunc(parts, func(p part) bool { return len(p) == 0 })
+	for len(parts) > 1 && utf8.RuneCountInString(text()) > maxHeadline {
+		parts = parts[:len(parts)-1]
 	}
 	return clip(text(), maxHeadline)
 }
@@ -91,6 +96,27 @@ func sentences(text string, n int) string {
 func advice(try string) part {
 	brief := aside.ReplaceAllString(sentences(try, 1), "")
 	return part{sentences(try, 2), sentences(try, 1), brief, laterClause.ReplaceAllString(brief, ".")}
+}
+
+// withoutEvidence shortens a sentence such as "The timings are unreliable: the machine was busy; measure again."
+// by what follows its colon, but keeps the remedy.
+func withoutEvidence(sentence string) string {
+	claim, evidence, hasEvidence := strings.Cut(sentence, ": ")
+	if _, remedy, hasRemedy := strings.Cut(evidence, "; "); hasRemedy {
+		return claim + "; " + remedy
+	} else if hasEvidence {
+		return claim + "."
+	}
+	return sentence
+}
+
+// wordsOfRow returns the words for a row of some runs. A bare trace of a CPU has as the binding's time all
+// that lies between its ops, which may as well be the program's own code, or a sleep.
+func wordsOfRow(row string, runs ...*analyze.Analysis) wording.RowWords {
+	if row == "host.binding" && slices.ContainsFunc(runs, func(a *analyze.Analysis) bool { return a.Phases == nil && a.Device == "CPU" }) {
+		return wording.BetweenOps
+	}
+	return wording.OfRow(row)
 }
 
 // faultOfRecording returns the first finding that says what is wrong with a recording, but explains

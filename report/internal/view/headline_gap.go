@@ -20,15 +20,19 @@ func gapHeadline(g *analyze.Gap) string { return claimOf(g).headline() }
 
 func (c claim) headline() string {
 	g := c.Gap
-	statement, try := c.explain()
 	var lead, doubt part
-	findings := newFindings(g, g.Findings)
-	if i := slices.IndexFunc(findings, func(f Finding) bool { return leadOf(g, f) != "" }); i >= 0 {
-		lead = part{leadOf(g, findings[i])}
-		if brief := findings[i].details().NamedBrief; brief != nil {
-			lead = part{brief(sideNames(g))}
+	leading, isLed := leadingFinding(g)
+	if isLed {
+		lead = part{leadOf(g, leading), withoutEvidence(leadOf(g, leading))}
+		if brief := leading.details().NamedBrief; brief != nil { // It is about the time between steps.
+			if lead = (part{brief(sideNames(g))}); c.scope == "a step" {
+				c.scope = "within a step"
+			}
 		}
-		if try = advice(findings[i].Try); strings.HasSuffix(lead[0], "measure again.") {
+	}
+	statement, try := c.explain()
+	if isLed {
+		if try = advice(leading.Try); strings.HasSuffix(lead[0], "measure again.") {
 			try = nil // It has said what to do.
 		}
 	}
@@ -47,8 +51,19 @@ func (c claim) headline() string {
 			try = advice(f.Try)
 		}
 	}
-	const statementAt, doubtAt, tryAt = 1, 2, 3
-	return fit([]part{lead, statement, doubt, append(try, "")}, tryAt, tryAt, statementAt, tryAt, doubtAt, statementAt, statementAt, tryAt)
+	const leadAt, statementAt, doubtAt, tryAt = 0, 1, 2, 3
+	return fit([]part{lead, statement, doubt, append(try, "")},
+		tryAt, tryAt, statementAt, tryAt, doubtAt, statementAt, statementAt, tryAt, leadAt, doubtAt)
+}
+
+// leadingFinding returns the finding with which the report of a gap opens, if there is one.
+func leadingFinding(g *analyze.Gap) (Finding, bool) {
+	for _, f := range newFindings(g, g.Findings) {
+		if leadOf(g, f) != "" {
+			return f, true
+		}
+	}
+	return Finding{}, false
 }
 
 // unlike says why the sides are not like for like. If they differ in load, latency alone would
@@ -58,12 +73,14 @@ func unlike(g *analyze.Gap, f analyze.Finding, afterDoubt bool) part {
 	if afterDoubt {
 		opening = "Besides, this is "
 	}
-	opening += probably(f) + "not like for like: " + reason(g, f)
-	if math.Abs(g.A.Concurrency-g.B.Concurrency) < minConcurrencyGap {
-		return part{opening + "."}
+	opening += probably(f) + "not like for like"
+	withReason := opening + ": " + reason(g, f)
+	fullest := withReason
+	if math.Abs(g.A.Concurrency-g.B.Concurrency) >= minConcurrencyGap {
+		_, b := sideNames(g)
+		fullest += fmt.Sprintf(", and %s's throughput is %s against %s", b, units.Rate(g.B.Throughput), units.Rate(g.A.Throughput))
 	}
-	_, b := sideNames(g)
-	return part{fmt.Sprintf("%s, and %s's throughput is %s against %s.", opening, b, units.Rate(g.B.Throughput), units.Rate(g.A.Throughput)), opening + "."}
+	return part{fullest + ".", withReason + ".", opening + "."}
 }
 
 // timersShow says what the programs' own timers make of the gap.
@@ -172,7 +189,7 @@ func (c claim) explain() (statement, try part) {
 	}
 
 	row := c.leadingRow()
-	words, moved := wording.OfRow(row), c.sign*value(c.ledger, row)
+	words, moved := wordsOfRow(row, c.A, c.B), c.sign*value(c.ledger, row)
 	if row == "compute.collective" {
 		words.Try = cmp.Or(c.tryForCollectives, words.Try)
 	}
@@ -390,7 +407,12 @@ func (c claim) explainUnclear() (statement, try part) {
 	}
 	if f, ok := faultOfRecording(c.Gap, c.Findings); ok && !f.Suspected {
 		try = advice(f.Try)[1:]
-		try = append(part{sentences(f.Cause, 1) + " " + try[0]}, try...)
+		fault := "The recordings are in doubt."
+		if f.Side != nil {
+			fault = fmt.Sprintf("The recording of %s is in doubt.", map[string]string{"a": a, "b": b}[*f.Side])
+		}
+		explained, shortest := fault+" "+sentences(f.Cause, 1), try[len(try)-1]
+		try = part{explained + " " + try[0], explained + " " + shortest, fault + " " + shortest, shortest}
 	}
 	if !hasInterval {
 		measured := fmt.Sprintf("%s measured %s slower than %s (%s), but there are too few steps to tell that from noise.", slower, units.Time(c.size), faster, c.relative())
@@ -400,7 +422,9 @@ func (c claim) explainUnclear() (statement, try part) {
 		return part{measured}, try
 	}
 	same := fmt.Sprintf("No clear difference shows between %s and %s: any gap is likely under %s %s (%s).", b, a, within, c.scope, percent(reach(&interval), c.base))
-	if meanMovedFar(c.Gap) { // The bound is not true of the mean.
+	if c.size > 0 && float64(reach(&interval)) > uselessBound*float64(c.base) {
+		same = fmt.Sprintf("%s measured %s slower than %s (%s), but the timings vary too much to tell that from noise.", slower, units.Time(c.size), faster, c.relative())
+	} else if meanMovedFar(c.Gap) { // The bound is not true of the mean.
 		same = fmt.Sprintf("Typical steps show no clear difference between %s and %s.", b, a)
 	}
 	if setupDiffers(c.Gap) {
@@ -411,6 +435,9 @@ func (c claim) explainUnclear() (statement, try part) {
 	if meanMovedFar(c.Gap) {
 		slower, _ = slowerFirst(c.Gap, c.Mean.Wall)
 		mean := fmt.Sprintf("A few slow steps put %s's mean %s higher, but they may be chance.", slower, units.Time(c.Mean.Wall.Abs()))
+		if _, isLed := leadingFinding(c.Gap); isLed { // That says why steps are slow, so they are no chance.
+			mean = fmt.Sprintf("Over all steps, %s's mean is %s higher.", slower, units.Time(c.Mean.Wall.Abs()))
+		}
 		return part{same + " " + mean, mean}, try
 	}
 	for _, bucket := range buckets() {
@@ -422,6 +449,10 @@ func (c claim) explainUnclear() (statement, try part) {
 	}
 	return part{same}, try
 }
+
+// uselessBound is the share of a step from which a bound on a gap says too little to be the answer.
+// "No clear difference" would then read as good news.
+const uselessBound = 0.5
 
 // minSureShare is the share of a step by which a bucket must surely have moved, for a headline without a verdict to say so.
 const minSureShare = 0.05

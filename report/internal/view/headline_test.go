@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tracegap/tracegap/analyze"
+	"github.com/tracegap/tracegap/internal/bundle"
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/internal/ranks"
 	tt "github.com/tracegap/tracegap/internal/tracetest"
@@ -45,7 +46,7 @@ func TestHeadlineClaimsNoMoreThanTheFigures(t *testing.T) {
 		want, untrue string
 	}{
 		"unresolved time is not work": {cases("changing-shapes.a.json.gz", "changing-shapes.b.json.gz"), "unexplained time fell by 4.75 ms", "other work"},
-		"the mean is past the bound":  {cases("slow-end.b.json.gz", "slow-end.a.json.gz"), "slow-end.b's mean 3.60 ms higher", "any gap is likely under"},
+		"the mean is past the bound":  {cases("slow-end.b.json.gz", "slow-end.a.json.gz"), "slow-end.b's mean is 3.60 ms higher", "any gap is likely under"},
 		"layers are not a latency":    {layers, "That is not the latency", "step takes"},
 		"nor is their gap":            {cases("reformat.a.json", "reformat.b.json"), "900 µs slower than reformat.a in the sum of its op times", "a step"},
 	} {
@@ -94,6 +95,45 @@ func TestHeadlineOfTwoJobsGivesTheSlowerOnesCause(t *testing.T) {
 			if headline := view.Headline(g); !strings.HasPrefix(headline, opening+c.want) {
 				t.Errorf("with stragglers of %v and %v: %s", c.inFast, c.inSlow, headline)
 			}
+		}
+	}
+}
+
+func TestHeadlineOfANoisyGapGivesWhatWasMeasured(t *testing.T) {
+	run := func(micros ...float64) *analyze.Analysis {
+		c := tt.NewCapture("go")
+		for round, length := range micros {
+			c.Untraced(bundle.Timed, round, 10, 0, length, 0, 0).Traced(bundle.Traced, round, tt.Timeline(tt.CPU, tt.Lasting(model.HostOp, length)))
+		}
+		return tt.Analyze(t, c.Trace(), analyze.Options{})
+	}
+	g := analyze.Diff(run(400, 400), run(3000, 9000))
+	if headline := view.Headline(g); g.Verdict != analyze.Unclear || !strings.Contains(headline, "measured 5.60 ms slower") {
+		t.Errorf("the verdict is %s, and the headline: %s", g.Verdict, headline)
+	}
+}
+
+func TestHeadlineDoesNotGuessWhatLiesBetweenTheOpsOfABareTrace(t *testing.T) {
+	run := func(between float64) *analyze.Analysis {
+		step := tt.Step{tt.Lasting(model.HostOp, 1000), tt.Lasting(model.Call, between)}
+		return tt.Analyze(t, tt.Sequence(tt.CPU, tt.Repeat(10, step)...), analyze.Options{})
+	}
+	if headline := view.Headline(analyze.Diff(run(100), run(2100))); !strings.Contains(headline, "2.00 ms longer between its ops. To name the line") {
+		t.Error(headline)
+	}
+}
+
+func TestHeadlineKeepsWholeSentencesAndItsWarning(t *testing.T) {
+	read := func(name, as string) *analyze.Analysis {
+		a := tt.Analyze(t, tt.Open(t, tt.Case(t, name)), analyze.Options{})
+		a.Name = as
+		return a
+	}
+	for length := 1; length < 60; length++ {
+		g := analyze.Diff(read("slow-end.b.json.gz", strings.Repeat("x", length)), read("slow-end.a.json.gz", strings.Repeat("y", length)))
+		g.Findings = append(g.Findings, analyze.Finding{Unfair: true, Because: "the thread settings, the CPU affinity, the versions of the runtime and the values of opt differ"})
+		if headline := view.Headline(g); !strings.HasSuffix(headline, ".") || !strings.Contains(headline, "not like for like") {
+			t.Errorf("with names of %d letters: %s", length, headline)
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 const maxRankRows = 16
 
 func jobExperiment(job *ranks.Job) *Experiment {
-	e := &Experiment{Title: "The ranks of " + job.Name, Answer: jobAnswer(job), Warnings: job.Warnings}
+	e := &Experiment{Title: "The ranks of " + job.Name, Answer: jobAnswer(job), Warnings: job.Warnings, settings: []Setting{settingOfJob(job)}}
 	shown := extremeRanks(job.Ranks, func(r ranks.Rank) time.Duration { return r.Waits }, func(r ranks.Rank) bool {
 		return slices.Contains(lists.First(job.Late, maxRankRows), r.Rank)
 	})
@@ -43,6 +43,13 @@ func jobExperiment(job *ranks.Job) *Experiment {
 		e.Blocks = slices.Insert(e.Blocks, 0, stragglerAdvice(job))
 	}
 	return e
+}
+
+// settingOfJob names each model of GPU that the ranks ran on.
+func settingOfJob(job *ranks.Job) Setting {
+	gpus := slices.DeleteFunc(lists.Map(job.Ranks, func(r ranks.Rank) string { return r.GPU }), func(name string) bool { return name == "" })
+	slices.Sort(gpus)
+	return Setting{job.Name, cmp.Or(strings.Join(slices.Compact(gpus), ", "), notInTrace), notInTrace, units.Count(len(job.Ranks), "rank")}
 }
 
 func stragglerAdvice(job *ranks.Job) (b Block) {

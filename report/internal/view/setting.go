@@ -46,6 +46,7 @@ func (r *Report) Settings() (settings []Setting) {
 		for _, a := range r.Experiment.runs {
 			settings = append(settings, settingOf(a.Name, newRun(a)))
 		}
+		settings = append(settings, r.Experiment.settings...)
 	}
 	return settings
 }

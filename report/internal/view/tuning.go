@@ -126,7 +126,11 @@ func trialTable(r *tuning.Result) (b Block) {
 		}
 	}
 	if len(r.Untried) > 0 {
-		b.label("There was no time for", wording.List(lists.Map(r.Untried, settingsText))+".")
+		label := "There was no time for"
+		if r.Interrupted {
+			label = "The interruption left no result for"
+		}
+		b.label(label, wording.List(lists.Map(r.Untried, settingsText))+".")
 	}
 	return b
 }
