@@ -11,14 +11,17 @@ SPARK := $(TOOLS)/spark/installed-$(PYSPARK_VERSION)
 
 export CGO_ENABLED := 0
 
-.PHONY: gpu-check test-runtimes test-setup test-offline test-page test-spark bench bench-ranks bench-gap bench-programs bench-tune bench-hta test race fuzz lint cross dist
+.PHONY: test-tools lint-tools gpu-check test-runtimes test-setup test-offline test-page test-spark bench bench-ranks bench-gap bench-programs bench-tune bench-hta test race fuzz lint cross dist
 
-# test installs TensorFlow for Python and Java, ONNX Runtime, DuckDB, axe-core and the example services, and runs the tests.
-test: $(DUCKDB)
+# test installs what the tests need, and runs them.
+test: test-tools
+	go test -timeout 18m ./...
+
+# test-tools installs TensorFlow for Python and Java, ONNX Runtime, DuckDB, axe-core and the example services.
+test-tools: $(DUCKDB)
 	go run ./cmd/tracegap setup
 	examples/embedding/setup.sh
 	scripts/browser_tools.sh
-	go test -timeout 18m ./...
 
 # test-runtimes installs PyTorch and TVM too (3.3 GB), and runs their live tests.
 test-runtimes:
@@ -102,13 +105,13 @@ bench-hta:
 	$(TOOLS)/hta/bin/pip install --quiet HolisticTraceAnalysis==0.5.0
 	$(MAKE) bench SUITES=hta BENCH_PYTHON=$(TOOLS)/hta/bin/python
 
-# cross checks that everything builds for the other systems.
+# cross checks that everything builds for the other systems. It compiles sooner without optimising.
 cross:
-	GOOS=darwin GOARCH=arm64 go build ./...
-	GOOS=windows GOARCH=amd64 go build ./...
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' ./...
+	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l' ./...
 
 # lint takes the Java jars that test installs, so it comes after that.
-lint: $(GOLANGCI) $(VENV)/installed
+lint: lint-tools
 	! gofmt -l $$(git ls-files '*.go') | grep .
 	go mod tidy -diff
 	go vet ./...
@@ -122,6 +125,8 @@ lint: $(GOLANGCI) $(VENV)/installed
 	$(CC) -std=gnu11 -O2 -Wall -Wextra -Werror -shared -fPIC -o $(TOOLS)/cupti.so capture/internal/inject/c/*.c
 	javac -Xlint:all,-path,-classfile -Werror --release 11 -proc:none -d $(TOOLS)/classes \
 		-cp "examples/embedding/build/onnxruntime.jar:$$(go run ./cmd/tracegap doctor | sed -n 's/^java  *ok  *//p')" $$(git ls-files '*.java')
+
+lint-tools: $(GOLANGCI) $(VENV)/installed
 
 $(GOLANGCI):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
