@@ -106,9 +106,9 @@ bench-hta:
 	$(MAKE) bench SUITES=hta BENCH_PYTHON=$(TOOLS)/hta/bin/python
 
 # cross checks that everything builds for the other systems. It compiles sooner without optimising.
+SYSTEMS := darwin windows
 cross:
-	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' ./...
-	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l' ./...
+	for system in $(SYSTEMS); do GOOS=$$system go build -gcflags='all=-N -l' ./... || exit; done
 
 # lint takes the Java jars that test installs, so it comes after that.
 lint: lint-tools

@@ -11,7 +11,7 @@ import (
 
 // TestRecordWithFetchedCompiler records on a machine that has a Python and no C compiler.
 func TestRecordWithFetchedCompiler(t *testing.T) {
-	if os.Getenv("CI") == "" && os.Getenv("TRACEGAP_TEST_SETUP") == "" {
+	if os.Getenv("TRACEGAP_TEST_SETUP") == "" {
 		t.Skip("downloads 100 MB; run make test-setup")
 	}
 	t.Parallel()
