@@ -106,9 +106,9 @@ bench-hta:
 	$(MAKE) bench SUITES=hta BENCH_PYTHON=$(TOOLS)/hta/bin/python
 
 # cross checks that everything builds for the other systems. It compiles sooner without optimising.
-SYSTEMS := darwin windows
+SYSTEMS := darwin/arm64 windows/amd64
 cross:
-	for system in $(SYSTEMS); do GOOS=$$system go build -gcflags='all=-N -l' ./... || exit; done
+	for system in $(SYSTEMS); do GOOS=$${system%/*} GOARCH=$${system#*/} go build -gcflags='all=-N -l' ./... || exit; done
 
 # lint takes the Java jars that test installs, so it comes after that.
 lint: lint-tools
