@@ -40,9 +40,7 @@ type modelChoice struct{ model, signature string }
 
 func (choice modelChoice) builtIn() bool { return slices.Contains(runnerspec.Models, choice.model) }
 
-func (choice modelChoice) isKeras() bool {
-	return slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(choice.model)))
-}
+func (choice modelChoice) isKeras() bool { return runnerspec.IsKerasFile(choice.model) }
 
 // export returns the component that holds the chosen model as a SavedModel, or nil if it needs no export.
 func (choice modelChoice) export(env *install.Env) (*install.Component, error) {

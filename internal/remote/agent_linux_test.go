@@ -159,3 +159,19 @@ func TestAFolderCanHoldAModelAndItsInputs(t *testing.T) {
 		wantFile(t, h.copies["saved"]+"/0.npy", "input")
 	})
 }
+
+func TestAHostsErrorSuggestsSettingUpThere(t *testing.T) {
+	session(func(h *Host) {
+		err := h.errorOf(failure{Text: "not installed: ONNX Runtime. Add --install or run 'tracegap setup onnxruntime' to download it"})
+		wantError(t, err, "run 'tracegap setup --host mock onnxruntime'")
+	})
+}
+
+func TestAPathOnTheHostMayStartAtHome(t *testing.T) {
+	useMockSSH(t, "sh")
+	session(func(h *Host) {
+		if path, err := h.Send(t.Context(), "host:~/models/net.onnx"); err != nil || path != "models/net.onnx" {
+			t.Errorf("got %q and the error %v, want the path relative to the home folder", path, err)
+		}
+	})
+}

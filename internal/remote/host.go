@@ -17,6 +17,7 @@ import (
 	"github.com/tracegap/tracegap/capture"
 	"github.com/tracegap/tracegap/internal/atomicfile"
 	"github.com/tracegap/tracegap/internal/hosted"
+	"github.com/tracegap/tracegap/internal/wording"
 )
 
 // A Host is a machine that ssh can reach. It connects at its first use, and keeps that
@@ -83,7 +84,7 @@ func (h *Host) errorOf(f failure) error {
 		}
 	}
 	// Pasted as it is, that command would install on the wrong machine.
-	f.Text = strings.ReplaceAll(f.Text, "run 'tracegap setup", "run 'tracegap setup --host "+h.name)
+	f.Text = strings.ReplaceAll(f.Text, "run 'tracegap setup", "run '"+wording.ShellCommand([]string{"tracegap", "setup", "--host", h.name}))
 	return fmt.Errorf("%s: %s", h.name, f.Text)
 }
 

@@ -5,10 +5,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tracegap/tracegap/internal/runnerspec"
 )
 
 // onnxFields leads from an ONNX model to the entries that say where a tensor's data lies. For each
@@ -32,8 +32,7 @@ const (
 // folder. It leaves out any that lie outside that, and leaves it to the capture to report them, or a damaged model.
 func onnxWeightFiles(model string, info fs.FileInfo) (names []string) {
 	// A capture takes any file for ONNX, unless its name is that of a Keras file.
-	isKeras := slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(model)))
-	if isKeras || !info.Mode().IsRegular() || info.Size() > maxONNXSize {
+	if runnerspec.IsKerasFile(model) || !info.Mode().IsRegular() || info.Size() > maxONNXSize {
 		return nil
 	}
 	data, _ := os.ReadFile(model) // Hashing it reports any error.

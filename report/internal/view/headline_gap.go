@@ -23,9 +23,11 @@ func (c claim) headline() string {
 	var lead, doubt part
 	leading, isLed := leadingFinding(g)
 	if isLed {
-		lead = part{leadOf(g, leading), withoutEvidence(leadOf(g, leading))}
+		sentence := leadOf(g, leading)
+		lead = part{sentence, withoutEvidence(sentence)}
 		if brief := leading.details().NamedBrief; brief != nil { // It is about the time between steps.
-			if lead = (part{brief(sideNames(g))}); c.scope == "a step" {
+			lead = part{brief(sideNames(g))}
+			if c.scope == "a step" {
 				c.scope = "within a step"
 			}
 		}
@@ -414,8 +416,11 @@ func (c claim) explainUnclear() (statement, try part) {
 		explained, shortest := fault+" "+sentences(f.Cause, 1), try[len(try)-1]
 		try = part{explained + " " + try[0], explained + " " + shortest, fault + " " + shortest, shortest}
 	}
+	measuredBut := func(doubt string) string {
+		return fmt.Sprintf("%s measured %s slower than %s (%s), but %s to tell that from noise.", slower, units.Time(c.size), faster, c.relative(), doubt)
+	}
 	if !hasInterval {
-		measured := fmt.Sprintf("%s measured %s slower than %s (%s), but there are too few steps to tell that from noise.", slower, units.Time(c.size), faster, c.relative())
+		measured := measuredBut("there are too few steps")
 		if c.size == 0 {
 			measured = fmt.Sprintf("%s and %s measured the same, %s, but there are too few steps to be sure.", b, a, units.Time(c.base))
 		}
@@ -423,7 +428,7 @@ func (c claim) explainUnclear() (statement, try part) {
 	}
 	same := fmt.Sprintf("No clear difference shows between %s and %s: any gap is likely under %s %s (%s).", b, a, within, c.scope, percent(reach(&interval), c.base))
 	if c.size > 0 && float64(reach(&interval)) > uselessBound*float64(c.base) {
-		same = fmt.Sprintf("%s measured %s slower than %s (%s), but the timings vary too much to tell that from noise.", slower, units.Time(c.size), faster, c.relative())
+		same = measuredBut("the timings vary too much")
 	} else if meanMovedFar(c.Gap) { // The bound is not true of the mean.
 		same = fmt.Sprintf("Typical steps show no clear difference between %s and %s.", b, a)
 	}
