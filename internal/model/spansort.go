@@ -45,14 +45,11 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 	// at which the next one goes.
 	places := make([][]int, workers)
 	inParallel(func(w int) {
-		var batch spanBatch
 		counts, bins := make([]int, len(bounds)+1), binFinder{bounds: bounds}
 		from, to := share(len(buf.chunks), w)
 		for _, c := range buf.chunks[from:to] {
-			for unpacked := range batch.of(c) {
-				for i := range unpacked {
-					counts[bins.find(unpacked[i].Start)]++
-				}
+			for start := range c.starts() {
+				counts[bins.find(start)]++
 			}
 		}
 		places[w] = counts
@@ -67,16 +64,13 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 	}
 	spans := make([]Span, buf.count, buf.count+buf.count/8)
 	inParallel(func(w int) {
-		var batch spanBatch
 		place, bins := places[w], binFinder{bounds: bounds}
 		from, to := share(len(buf.chunks), w)
 		for _, c := range buf.chunks[from:to] {
-			for unpacked := range batch.of(c) {
-				for i := range unpacked {
-					k := bins.find(unpacked[i].Start)
-					spans[place[k]] = unpacked[i]
-					place[k]++
-				}
+			for start, p := range c.starts() {
+				k := bins.find(start)
+				c.unpack(p, start, &spans[place[k]])
+				place[k]++
 			}
 			c.release()
 		}
