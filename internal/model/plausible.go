@@ -78,15 +78,20 @@ func (l Losses) AdmitNonNegative(start, end Time) bool {
 func (l Losses) DropImplausible(spans []Span, startsLater func(Span) bool) []Span {
 	before := len(spans)
 	if startsLater != nil {
-		spans = slices.DeleteFunc(spans, func(s Span) bool { return s.Start == 0 && startsLater(s) })
+		early := sort.Search(len(spans), func(i int) bool { return spans[i].Start > 0 })
+		spans = deleteAmongFirst(spans, early, func(s Span) bool { return s.Start == 0 && startsLater(s) })
 	}
-	if isOutlier := outlierTest(spans); isOutlier != nil {
-		spans = slices.DeleteFunc(spans, isOutlier)
-	}
+	isOutlier, suspects := outlierTest(spans)
+	spans = deleteAmongFirst(spans, suspects, isOutlier)
 	if n := before - len(spans); n > 0 {
 		l[BadTime] += n
 	}
 	return spans
+}
+
+// deleteAmongFirst is slices.DeleteFunc for the first n spans only.
+func deleteAmongFirst(spans []Span, n int, unwanted func(Span) bool) []Span {
+	return slices.Delete(spans, len(slices.DeleteFunc(spans[:n], unwanted)), n)
 }
 
 // outlierTest returns a test for three sorts of outlier among the ordered spans:
@@ -95,10 +100,11 @@ func (l Losses) DropImplausible(spans []Span, startsLater func(Span) bool) []Spa
 //   - a span that starts at or before zero, and ends long before the rest begin;
 //   - a span that is longer than MaxPlausibleSpan and dwarfs the rest of the trace.
 //
-// It returns nil if there can be none, which is usual and saves a pass over the spans.
-func outlierTest(spans []Span) func(Span) bool {
+// Only the given number of spans at the front can be outliers. Those are usually few or none,
+// which saves a pass over the rest.
+func outlierTest(spans []Span) (isOutlier func(Span) bool, suspects int) {
 	if len(spans) == 0 {
-		return nil
+		return nil, 0
 	}
 	middle := spans[len(spans)/2].Start
 	onClock := spans[sort.Search(len(spans), func(i int) bool { return spans[i].Start > middle || SameClock(spans[i].Start, middle) }):]
@@ -122,8 +128,11 @@ func outlierTest(spans []Span) func(Span) bool {
 			last = max(last, s.End)
 		}
 	}
-	if len(onClock) == len(spans) && early == 0 && overlong == 0 {
-		return nil
+	if suspects = early; len(onClock) < len(spans) || overlong > 0 {
+		suspects = len(spans)
+	}
+	if suspects == 0 {
+		return nil, 0
 	}
 
 	length := last - first
@@ -152,7 +161,7 @@ func outlierTest(spans []Span) func(Span) bool {
 		return !SameClock(s.Start, middle) ||
 			early > 0 && s.Start <= 0 && isolated(s) ||
 			d > MaxPlausibleSpan && d/1000 > length && 2*overlong <= len(onClock)
-	}
+	}, suspects
 }
 
 // dropImplausibleAmounts clears a count of bytes or FLOPs that is negative or too large

@@ -12,6 +12,7 @@ package activity
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
@@ -96,6 +97,8 @@ type Log struct {
 	added       model.SpanBuffer
 	links       links
 	hasWrappers bool
+	// hasServingSteps is set if any marker that was added names its kind of step.
+	hasServingSteps bool
 
 	process       int64 // the process of the latest API call, if hasCalls
 	hasCalls      bool
@@ -136,6 +139,7 @@ func (l *Log) AddInterned(c Class, start, end model.Time, lane model.LaneID, lab
 		l.process, l.hasCalls = id.Process, true
 	}
 	l.hasWrappers = l.hasWrappers || c.Role == Wrapper
+	l.hasServingSteps = l.hasServingSteps || c.Kind == model.Marker && l.b.Labels[label].Type != ""
 	l.added.Add(span{Start: start, End: end, Kind: c.Kind, Role: c.Role, Label: label, Lane: lane, Link: l.links.provisional(id)})
 }
 
@@ -189,7 +193,8 @@ func (l *Log) compare(a, b span) int {
 // start after zero if its launch call does.
 func (l *Log) dropImplausible() {
 	var startsLater func(span) bool
-	if len(l.spans) > 0 && l.spans[0].Start <= 0 {
+	early := l.spans[:sort.Search(len(l.spans), func(i int) bool { return l.spans[i].Start > 0 })]
+	if slices.ContainsFunc(early, func(s span) bool { return s.Kind.OnDevice() }) {
 		launchedLater := make([]bool, l.links.count+1)
 		for _, s := range l.spans {
 			if s.Role == API && s.Link != 0 && s.Start > 0 {

@@ -18,7 +18,7 @@ const minEntryShare = 0.8
 // the only ones. A server's profiler steps are as long as its user chose, and mix kinds.
 func (l *Log) preferServingSteps() {
 	hasKind := func(s span) bool { return s.Kind == model.Marker && l.b.Labels[s.Label].Type != "" }
-	if !l.some(hasKind) {
+	if !l.hasServingSteps || !l.some(hasKind) {
 		return
 	}
 	for i, s := range l.spans {
