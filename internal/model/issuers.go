@@ -13,14 +13,14 @@ func FindIssuers(spans []Span) Issuers {
 		last = max(last, s.Link)
 	}
 	found := make(Issuers, last+1)
-	for i := range spans {
+	// If several host spans have a link, the first is the issuer. That picks a runtime call over
+	// the driver call inside it. Going backwards leaves the first without reading any entry.
+	for i := len(spans) - 1; i >= 0; i-- {
 		s := &spans[i]
 		if missing := int(s.Link) + 1 - len(found); missing > 0 {
 			found = append(found, make(Issuers, missing)...)
 		}
-		// If several host spans have the link, the first is the issuer. That picks a
-		// runtime call over the driver call inside it.
-		if s.Link != 0 && !s.Kind.OnDevice() && s.Kind != LostWork && s.Kind != OtherCall && found[s.Link] == nil {
+		if s.Link != 0 && !s.Kind.OnDevice() && s.Kind != LostWork && s.Kind != OtherCall {
 			found[s.Link] = s
 		}
 	}

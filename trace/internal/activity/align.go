@@ -18,9 +18,10 @@ func (q *queues) mendTimes() *queues {
 	suspects, late := map[int]bool{}, map[int]bool{}
 	var ends map[*span]model.Time
 	var wg sync.WaitGroup
-	wg.Go(func() { q.findSuspects(q.launchBounds, suspects) })
 	wg.Go(func() { q.findSuspects(q.waitBounds, late) })
+	wg.Go(func() { q.findSuspects(q.boundsOfEarlyWork, suspects) })
 	wg.Go(func() { ends = q.overrunsOfStreams() })
+	wg.Go(func() { q.lostLaunches() }) // This is needed next, and holds unless a time is mended.
 	wg.Wait()
 	maps.Copy(suspects, late)
 
@@ -49,6 +50,16 @@ type bounds = iter.Seq2[*span, clock.Bound]
 func (q *queues) launchBounds(yield func(*span, clock.Bound) bool) {
 	for i := range q.spans {
 		if s := &q.spans[i]; s.Kind.OnDevice() && q.issuers[s.Link] != nil && !yield(s, q.launchBound(s)) {
+			return
+		}
+	}
+}
+
+// boundsOfEarlyWork yields those of launchBounds that can be broken, where work starts before its launch.
+func (q *queues) boundsOfEarlyWork(yield func(*span, clock.Bound) bool) {
+	for i := range q.spans {
+		s := &q.spans[i]
+		if call := q.issuers[s.Link]; call != nil && s.Start < call.Start && s.Kind.OnDevice() && !yield(s, q.launchBound(s)) {
 			return
 		}
 	}

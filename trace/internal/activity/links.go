@@ -13,6 +13,9 @@ import (
 // with a bit for each.
 const pageSize = 64
 
+// groupSize is the number of consecutive pages that one look-up in a map finds.
+const groupSize = 8
+
 // links turns correlation IDs into LinkIDs that count from 1 without gaps. Tracers hand
 // out nearly consecutive IDs, so a bitmap of those seen takes far less memory and time
 // than a map.
@@ -20,13 +23,14 @@ const pageSize = 64
 // It works in two passes: provisional is called as each event is read, and renumber at
 // the end.
 type links struct {
-	pages map[ID]int // the number of each page, by the first ID that it can hold
-	seen  []uint64   // the bitmap, by page number
-	count int        // the number of distinct IDs, set by renumber
+	groups map[ID]int // where each group begins in pages, by the first ID that it can hold
+	pages  []int32    // for one group after another, the number of each page, or 0 if it is empty
+	seen   []uint64   // the bitmap, by page number
+	count  int        // the number of distinct IDs, set by renumber
 
-	// These cache the last look-up in pages.
-	lastID   ID
-	lastPage int
+	// These cache the last look-up in groups.
+	lastID    ID
+	lastGroup int
 }
 
 // provisional records id, and returns its position in the bitmap as a temporary LinkID.
@@ -34,18 +38,29 @@ func (l *links) provisional(id ID) model.LinkID {
 	if id.Correlation == 0 {
 		return 0
 	}
-	bit := id.Correlation & (pageSize - 1)
-	if id.Correlation -= bit; id != l.lastID || l.pages == nil {
-		if l.pages == nil {
-			l.pages, l.seen = map[ID]int{}, []uint64{0} // Page 0 is unused, so that link 0 means none.
-		}
-		if l.lastID, l.lastPage = id, l.pages[id]; l.lastPage == 0 {
-			l.lastPage, l.seen = len(l.seen), append(l.seen, 0)
-			l.pages[id] = l.lastPage
-		}
+	inGroup := int(id.Correlation & (groupSize*pageSize - 1))
+	if id.Correlation -= int64(inGroup); id != l.lastID || l.groups == nil {
+		l.turnTo(id)
 	}
-	l.seen[l.lastPage] |= 1 << bit
-	return model.LinkID(l.lastPage*pageSize + int(bit))
+	page, bit := &l.pages[l.lastGroup+inGroup/pageSize], inGroup%pageSize
+	if *page == 0 {
+		*page, l.seen = int32(len(l.seen)), append(l.seen, 0)
+	}
+	l.seen[*page] |= 1 << bit
+	return model.LinkID(int(*page)*pageSize + bit)
+}
+
+// turnTo makes the group that begins with the given ID the last one, and adds it if it is new.
+func (l *links) turnTo(first ID) {
+	if l.groups == nil {
+		l.groups, l.seen = map[ID]int{}, []uint64{0} // Page 0 is unused, so that link 0 means none.
+	}
+	group, ok := l.groups[first]
+	if !ok {
+		group, l.pages = len(l.pages), append(l.pages, make([]int32, groupSize)...)
+		l.groups[first] = group
+	}
+	l.lastID, l.lastGroup = first, group
 }
 
 // renumber replaces each provisional link by its rank among the IDs that were seen.
@@ -66,6 +81,6 @@ func (l *links) renumber(spans []span) error {
 			}
 		}
 	})
-	l.pages, l.seen = nil, nil
+	l.groups, l.pages, l.seen = nil, nil, nil
 	return nil
 }

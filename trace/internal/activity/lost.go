@@ -13,11 +13,11 @@ const maxLostShare = 0.25
 
 var lossMissingKernel = model.Loss{Name: "launch_without_kernel", Meaning: "launch whose kernel was not recorded: compute may be understated"}
 
-// lostLaunches counts the kernel launches, and returns those whose kernel is missing. It
+// findLostLaunches counts the kernel launches, and returns those whose kernel is missing. It
 // leaves out three sorts of call that have no device work even in a good trace: memsets,
 // launches that are captured into a graph, and the second record of a launch that both
 // the runtime and the driver made.
-func (q *queues) lostLaunches() (all int, lost []*span) {
+func (q *queues) findLostLaunches() (all int, lost []*span) {
 	// An outer is a thread's latest launch that is not inside another.
 	type outer struct {
 		call   *span

@@ -3,6 +3,7 @@ package activity
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/tracegap/tracegap/internal/model"
 	"github.com/tracegap/tracegap/trace/internal/clock"
@@ -55,6 +56,8 @@ type queues struct {
 	followed []bool  // by link, whether other work on its stream starts as that work ends
 	usage    []usage // by host lane
 	overall  usage
+
+	lostLaunches func() (all int, lost []*span) // findLostLaunches, which it calls only once
 }
 
 // A usage says where a thread's work ran.
@@ -77,6 +80,7 @@ func (l *Log) indexQueues(issuers model.Issuers) *queues {
 		Log: l, issuers: issuers, types: make([]callType, len(l.b.Labels)),
 		lastWork: make([]int32, len(issuers)), followed: make([]bool, len(issuers)), usage: make([]usage, len(l.b.Lanes)),
 	}
+	q.lostLaunches = sync.OnceValues(q.findLostLaunches)
 	typed := make([]bool, len(l.b.Labels))
 	latest := make([]*span, len(l.b.Lanes))
 	for i := range l.spans {
