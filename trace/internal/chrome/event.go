@@ -25,12 +25,19 @@ const (
 	durationKey
 )
 
+// These are the indexes of an event's arguments in schema.Integers.
+const (
+	correlationKey = iota
+	deviceKey
+)
+
 // schema names the parts of a Chrome trace that readers use.
 var schema = &jsonscan.Schema{
 	Array:    "traceEvents",
 	Values:   [jsonscan.MaxValues]string{phaseKey: "ph", nameKey: "name", categoryKey: "cat", pidKey: "pid", tidKey: "tid"},
 	Decimals: [jsonscan.MaxDecimals]string{startKey: "ts", durationKey: "dur"},
 	Object:   "args",
+	Integers: [jsonscan.MaxIntegers]string{correlationKey: "correlation", deviceKey: "device"},
 }
 
 // An Event is one element of a trace's event array.
@@ -107,6 +114,15 @@ func (e *Event) Arg(key string) string { return e.record.Member(key) }
 // IntArg returns a member of Args as an integer, whether it is written as a number or a
 // string. It reports false if the member is absent or null.
 func (e *Event) IntArg(key string) (int64, bool) { return e.record.IntMember(key) }
+
+// Correlation returns the ID that CUPTI gives to a call and to the work that it issues, or 0.
+func (e *Event) Correlation() int64 {
+	id, _ := e.record.Integer(correlationKey)
+	return id
+}
+
+// Device returns the number of the GPU that e's arguments name. It reports false if they name none.
+func (e *Event) Device() (int64, bool) { return e.record.Integer(deviceKey) }
 
 // Times returns when e starts and ends. An event without a duration ends as it starts.
 // It reports false if ts or dur is not a number, or if the end would overflow.

@@ -29,14 +29,14 @@ func (r *Records) Take(e *chrome.Event, start, end model.Time) bool {
 	}
 	name := strings.Clone(e.Name)
 	out := activity.Event{Start: start, End: end, Label: model.Label{Name: name}, Lane: activity.Thread(e.Thread())}
-	out.ID.Correlation, _ = e.IntArg("correlation")
+	out.ID.Correlation = e.Correlation()
 	switch category {
 	case "call":
 		out.Role = activity.API
 		out.Kind, _ = names.APICall(name)
 		r.calls = append(r.calls, out)
 	case "kernel", "transfer":
-		device, _ := e.IntArg("device")
+		device, _ := e.Device()
 		out.Class, out.Lane = activity.OfKind(names.Kernel(name)), model.Lane{Name: "stream " + e.Arg("stream"), Device: int(max(0, device))}
 		if category == "transfer" {
 			out.Kind = names.Copy(name)

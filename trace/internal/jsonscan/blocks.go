@@ -33,7 +33,6 @@ type block struct {
 	buf      []byte // the memory behind parser.text, which a later block reuses
 	elements []element
 	err      error // the error that ended the reading, in this block or an earlier one
-	read     sync.WaitGroup
 	parsed   sync.WaitGroup
 }
 
@@ -69,76 +68,80 @@ func guessRecord(text string, i int) int {
 	}
 }
 
-// A blockReader reads ahead. Each block is read and parsed by a goroutine of its own, so
-// that its text is still in the cache when it is parsed. The goroutines read in turn.
+// A blockReader reads ahead. Each block is read and parsed by one goroutine, so that its
+// text is still in the cache when it is parsed. The goroutines read in turn.
 type blockReader struct {
 	r        io.Reader
 	size     int
 	schema   *Schema
 	maxDepth int
 
-	queue   []*block // the scanner's current block, and then those read ahead
+	queue   []*block    // the scanner's current block, and then those read ahead
+	unread  chan *block // the end of that queue
 	stopped atomic.Bool
+
+	reading sync.Mutex // guards r and err
+	err     error
 }
 
 // next returns the next block, parsed and never empty. It reuses the memory of the block
 // that it returned before.
 func (br *blockReader) next() (*block, error) {
 	if len(br.queue) == 0 {
+		br.unread = make(chan *block, maxAhead)
 		br.readAhead(nil)
 	} else if done := br.queue[0]; done.err != nil {
 		// This exposes a caller that fails to clone a string, even on small inputs.
 		clear(done.buf[:len(done.text)])
 		return nil, done.err
 	} else {
-		br.queue[1].read.Wait() // Until then, that block's goroutine may look at this one.
 		br.queue = br.queue[1:]
 		br.readAhead(done)
 	}
 	b := br.queue[0]
-	// The queue grows only once the input has filled a block, so that a small one takes little memory.
-	if b.read.Wait(); b.err == nil {
-		for len(br.queue) < min(4*runtime.GOMAXPROCS(0), maxAhead) {
-			br.readAhead(nil)
-		}
-	}
 	if b.parsed.Wait(); b.text == "" {
 		return nil, b.err
+	}
+	// The queue grows only once the input has filled a block, so that a small one takes little memory.
+	for b.err == nil && len(br.queue) < min(4*runtime.GOMAXPROCS(0), maxAhead) {
+		br.readAhead(nil)
 	}
 	return b, nil
 }
 
-// readAhead adds a block to the queue, and starts to read it. It makes one if b is nil.
+// readAhead adds a block to the queue, and has it read and parsed. It makes one if b is nil.
 func (br *blockReader) readAhead(b *block) {
 	if b == nil {
 		b = &block{parser: parser{schema: br.schema, maxDepth: br.maxDepth}}
 	}
-	var previous *block
-	if len(br.queue) > 0 {
-		previous = br.queue[len(br.queue)-1]
-	}
 	br.queue = append(br.queue, b)
-	b.read.Add(1)
-	b.parsed.Go(func() {
-		if previous != nil {
-			previous.read.Wait()
-			b.err = previous.err
+	b.parsed.Add(1)
+	br.unread <- b
+	// Goroutines start in any order. One that was bound to b would often have to wait for another.
+	go func() {
+		oldest := br.readOldest()
+		oldest.parse()
+		oldest.parsed.Done()
+	}()
+}
+
+// readOldest fills the first block that is unread, and returns it.
+func (br *blockReader) readOldest() *block {
+	br.reading.Lock()
+	defer br.reading.Unlock()
+	b, n := <-br.unread, 0
+	// io.ReadFull would hide whether the reader itself returned io.EOF or
+	// io.ErrUnexpectedEOF.
+	for n < br.size && br.err == nil && !br.stopped.Load() {
+		if b.buf == nil {
+			b.buf, b.elements = make([]byte, br.size), make([]element, 0, br.size/usualRecordSize)
 		}
-		n := 0
-		// io.ReadFull would hide whether the reader itself returned io.EOF or
-		// io.ErrUnexpectedEOF.
-		for n < br.size && b.err == nil && !br.stopped.Load() {
-			if b.buf == nil {
-				b.buf, b.elements = make([]byte, br.size), make([]element, 0, br.size/usualRecordSize)
-			}
-			var read int
-			read, b.err = br.r.Read(b.buf[n:])
-			n += read
-		}
-		b.text = unsafe.String(unsafe.SliceData(b.buf), n)
-		b.read.Done()
-		b.parse()
-	})
+		var read int
+		read, br.err = br.r.Read(b.buf[n:])
+		n += read
+	}
+	b.text, b.err = unsafe.String(unsafe.SliceData(b.buf), n), br.err
+	return b
 }
 
 // stop ends the reading ahead, and gives up the blocks' memory. It returns once nothing uses the reader.

@@ -14,7 +14,8 @@
 // It differs from a general JSON decoder in three ways:
 //
 //   - It is faster. It parses blocks of the input on several cores, and predicts each
-//     key from the key before it. BenchmarkScan compares it with package jsontext.
+//     record, or else each key, from the one before it. BenchmarkScan compares it with
+//     package jsontext.
 //   - Input that ends early is not an error. The [Document] says where it ended.
 //   - It accepts the mistakes of programs that print their JSON by hand: a comma after
 //     the last record, inf and nan, decimal commas, and bare quotes, backslashes or control

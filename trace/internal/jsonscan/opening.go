@@ -8,10 +8,9 @@ import "strings"
 // in them, and tries the one that came next the last time before it parses.
 type opening struct {
 	text    string
-	values  [MaxValues]extent // as positions in text
-	last    *separator        // the one that text ends with
-	escaped bool
-	number  int32 // one more than its index in parser.openings
+	parsed  element    // what a record is known to hold once text is parsed
+	last    *separator // the one that text ends with
+	layouts layoutCache
 	// These are the openings of the two records that followed it most recently. The second helps
 	// where every other record opens alike, as a launch does between two ops.
 	next, afterNext *opening
@@ -65,38 +64,24 @@ func (c *openings) follow(o *opening) {
 	c.latest, c.beforeLatest = o, c.latest
 }
 
-// apply sets the values of el, which begins with o at the index start.
-func (o *opening) apply(el *element, start int32) {
-	for k, x := range &o.values {
-		if x.to != 0 {
-			el.slots[int(firstValueSlot)+k] = extent{start + x.from, start + x.to}
-		}
-	}
-	el.opening = o.number
-}
-
-// learn notes that el, which is parsed from the index start up to the end of the separator last,
-// has the opening text. It returns the number of that opening, or 0 if the cache is full.
-func (c *openings) learn(text string, el *element, start int32, last *separator, escaped bool) int32 {
+// learn notes that el, which is parsed up to the end of the separator last, has the opening text.
+// It returns the number of that opening, which is one more than its index, or 0 if the cache is full.
+func (c *openings) learn(text string, el *element, last *separator, escaped bool) int32 {
 	o := c.byText[text]
 	if o == nil {
 		if len(c.all) >= maxOpenings || c.bytes+len(text) > maxOpeningBytes {
 			c.latest, c.beforeLatest = nil, nil
 			return 0
 		}
-		o = &opening{text: strings.Clone(text), last: last, escaped: escaped, number: int32(len(c.all) + 1)}
-		for k, x := range el.slots[firstValueSlot:] {
-			if x.to != 0 {
-				o.values[k] = extent{x.from - start, x.to - start}
-			}
-		}
+		o = &opening{text: strings.Clone(text), parsed: *el, last: last}
+		o.parsed.opening, o.parsed.escaped = int32(len(c.all)+1), escaped
 		if c.byText == nil {
 			c.byText = map[string]*opening{}
 		}
 		c.all, c.byText[o.text], c.bytes = append(c.all, o), o, c.bytes+len(text)
 	}
 	c.follow(o)
-	return o.number
+	return o.parsed.opening
 }
 
 // Note returns a place for whatever the caller works out from the record's Values. Some later

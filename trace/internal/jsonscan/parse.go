@@ -6,7 +6,7 @@ type extent struct{ from, to int32 }
 
 func (x extent) of(text string) string { return text[x.from:x.to] }
 
-// A member is the position of a key, without its quotes, and of its value.
+// A member is the position in its record of a key, without its quotes, and of its value.
 type member struct{ key, value extent }
 
 // maxMembers is how many members of a record's nested object are indexed. Record.Member
@@ -17,11 +17,12 @@ const maxMembers = 256
 // It holds no pointers, so the garbage collector does not scan a slice of them.
 type element struct {
 	whole     extent
-	slots     [numSlots]extent
-	members   extent // the nested object's members, as a range of indexes into parser.members
+	slots     [numSlots]extent // counted from the record's first byte
+	members   extent           // the nested object's members, as a range of indexes into parser.members
 	decimals  [MaxDecimals]int64
-	next      int32 // where the array's next element begins, if that is known to be an object
-	opening   int32 // the number of its opening, if that is cached and holds all its Values
+	integers  [MaxIntegers]int32 // one more than each, or 0 if it was not converted
+	next      int32              // where the array's next element begins, if that is known to be an object
+	opening   int32              // the number of its opening, if that is cached and holds all its Values
 	isDecimal [MaxDecimals]bool
 	escaped   bool // whether any string in the record has an escape
 }
@@ -37,6 +38,7 @@ type parser struct {
 
 	text    string
 	members []member // the indexed members of every record that was parsed from text
+	start   int      // the index at which the current record begins
 	escaped bool     // whether the current record has had an escape so far
 
 	separators map[string]*separator // the cache, by text
@@ -51,21 +53,27 @@ type parser struct {
 	uncached separator
 
 	openings openings
+	budget   layoutBudget
 }
 
 // element parses the record at i into el.
 func (p *parser) element(i int, el *element) int {
-	*el, p.escaped = element{}, false
+	if o := p.openings.predicted(p.text[i:]); o != nil {
+		return p.elementAfter(o, i, el)
+	}
+	return p.parseElement(i, el, nil)
+}
+
+// parseElement is element for a record that fits no layout. It begins with o, unless that is nil.
+func (p *parser) parseElement(i int, el *element, o *opening) int {
 	text, start, firstMember := p.text, i, len(p.members)
-	if i >= len(text) || text[i] != '{' {
+	sep, inOpening := &p.beforeRecord, true
+	if p.start = start; o != nil {
+		*el, sep, i, inOpening, p.escaped = o.parsed, o.last, i+len(o.text), false, o.parsed.escaped
+	} else if *el, p.escaped = (element{}), false; i >= len(text) || text[i] != '{' {
 		i = p.value(i, 0)
 		el.whole = extent{int32(start), int32(i)}
 		return i
-	}
-	sep, inOpening := &p.beforeRecord, true
-	if o := p.openings.predicted(text[i:]); o != nil {
-		o.apply(el, int32(start))
-		sep, i, inOpening, p.escaped = o.last, i+len(o.text), false, o.escaped
 	} else if sep, i = p.separator(i, sep); i < 0 {
 		return i
 	}
@@ -74,7 +82,7 @@ func (p *parser) element(i int, el *element) int {
 		switch d := slot - firstDecimalSlot; { // d wraps around for the earlier slots.
 		case d < MaxDecimals:
 			if inOpening && sep != &p.uncached && el.slots[objectSlot].to == 0 {
-				el.opening = p.openings.learn(text[start:i], el, int32(start), sep, p.escaped)
+				el.opening = p.openings.learn(text[start:i], el, sep, p.escaped)
 			}
 			inOpening = false
 			el.decimals[d], el.isDecimal[d], i = p.decimal(i)
@@ -94,7 +102,7 @@ func (p *parser) element(i int, el *element) int {
 		if i < 0 {
 			return i
 		}
-		if el.slots[slot] = (extent{int32(from), int32(i)}); slot >= firstValueSlot {
+		if el.slots[slot] = (extent{int32(from - start), int32(i - start)}); slot >= firstValueSlot {
 			el.opening = 0
 		}
 		// This is the usual case of p.separator, whose call would cost as much again.
@@ -104,7 +112,7 @@ func (p *parser) element(i int, el *element) int {
 			return i
 		}
 	}
-	if object := el.slots[objectSlot]; text[object.from] != '{' {
+	if object := el.slots[objectSlot]; text[start+int(object.from)] != '{' {
 		el.members = extent{} // A later value of another type replaced the object.
 	}
 	el.whole, el.escaped = extent{int32(start), int32(i)}, p.escaped
@@ -149,7 +157,7 @@ func (p *parser) object(i, depth int, indexMembers bool) int {
 		if sep, from = p.separator(i, sep); from < 0 || sep.closes {
 			return from
 		}
-		key := extent{int32(i) + sep.key.from, int32(i) + sep.key.to}
+		key := extent{int32(i-p.start) + sep.key.from, int32(i-p.start) + sep.key.to}
 		if i = shortInteger(p.text, from); i == 0 {
 			i = p.value(from, depth)
 		}
@@ -157,7 +165,7 @@ func (p *parser) object(i, depth int, indexMembers bool) int {
 			return i
 		}
 		if indexMembers && n < maxMembers {
-			p.members = append(p.members, member{key, extent{int32(from), int32(i)}})
+			p.members = append(p.members, member{key, extent{int32(from - p.start), int32(i - p.start)}})
 		}
 	}
 }

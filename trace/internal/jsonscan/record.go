@@ -11,6 +11,7 @@ import (
 const (
 	MaxValues   = 5
 	MaxDecimals = 2
+	MaxIntegers = 2
 )
 
 // A Schema says where a document's records are, and which of their keys to find.
@@ -28,6 +29,9 @@ type Schema struct {
 	Decimals [MaxDecimals]string
 	// Object is the key of a nested object whose members [Record.Member] looks up.
 	Object string
+	// Integers are the keys in that object that [Record.Integer] reads. Like Decimals, they are
+	// mostly converted during parsing.
+	Integers [MaxIntegers]string
 }
 
 // A slot is the place in element.slots where the position of a key's value is stored.
@@ -63,29 +67,22 @@ func (s *Schema) slotOf(key string) slot {
 // A Record, and every string that it returns, is valid only until the function that
 // received it returns. Its memory is then reused, so clone any string that you keep.
 type Record struct {
-	text    string   // the text that the positions in el refer to
-	members []member // the members of the schema's Object
-	el      *element
-	parser  *parser
+	parser *parser
+	el     *element // a record in the parser's text
 }
 
 // set points r at an element that p parsed.
-func (r *Record) set(p *parser, el *element) {
-	r.text, r.members, r.el, r.parser = p.text, p.members[el.members.from:el.members.to], el, p
-}
+func (r *Record) set(p *parser, el *element) { r.parser, r.el = p, el }
 
 // Raw returns the JSON of the whole record. It is valid JSON, after any repair.
-func (r *Record) Raw() string { return r.el.whole.of(r.text) }
+func (r *Record) Raw() string { return r.el.whole.of(r.parser.text) }
 
 // Value returns the JSON under the key Schema.Values[i], or "" if the key is absent.
-func (r *Record) Value(i int) string { return r.el.slots[int(firstValueSlot)+i].of(r.text) }
+func (r *Record) Value(i int) string { return r.el.slots[int(firstValueSlot)+i].of(r.Raw()) }
 
 // String returns the string under the key Schema.Values[i], with its escapes decoded.
 // It returns "" if the key is absent or holds another type.
 func (r *Record) String(i int) string {
-	if x := r.el.slots[int(firstValueSlot)+i]; x.to != 0 && !r.el.escaped && r.text[x.from] == '"' {
-		return r.text[x.from+1 : x.to-1]
-	}
 	return decodeString(r.Value(i), r.el.escaped)
 }
 
@@ -108,21 +105,29 @@ func (r *Record) HasDecimal(i int) bool { return r.el.slots[int(firstDecimalSlot
 func (r *Record) Thousandths(i int) (int64, bool) { return r.el.decimals[i], r.el.isDecimal[i] }
 
 // Object returns the JSON under the key Schema.Object, or "" if the key is absent.
-func (r *Record) Object() string { return r.el.slots[objectSlot].of(r.text) }
+func (r *Record) Object() string { return r.el.slots[objectSlot].of(r.Raw()) }
 
 // Member returns the JSON of the first member of the nested Object that has the given
 // key, or "" if there is none.
 func (r *Record) Member(key string) string {
-	for _, m := range r.members {
-		if int(m.key.to-m.key.from) == len(key) && m.key.of(r.text) == key ||
-			r.el.escaped && unquote(r.text[m.key.from-1:m.key.to+1]) == key {
-			return m.value.of(r.text)
+	if x := r.indexedMember(key); x.to != 0 || len(r.members()) < maxMembers {
+		return x.of(r.Raw())
+	}
+	return gjson.Get(r.Object(), gjson.Escape(key)).Raw // There may be further members, which were not indexed.
+}
+
+func (r *Record) members() []member { return r.parser.members[r.el.members.from:r.el.members.to] }
+
+// indexedMember returns the position in r of the first of its members with the given key, or the zero extent.
+func (r *Record) indexedMember(key string) extent {
+	text := r.Raw()
+	for _, m := range r.members() {
+		if int(m.key.to-m.key.from) == len(key) && m.key.of(text) == key ||
+			r.el.escaped && unquote(text[m.key.from-1:m.key.to+1]) == key {
+			return m.value
 		}
 	}
-	if len(r.members) == maxMembers { // There may be further members, which were not indexed.
-		return gjson.Get(r.Object(), gjson.Escape(key)).Raw
-	}
-	return ""
+	return extent{}
 }
 
 // IntMember returns a member of the nested Object as an integer, whether it is written
@@ -133,6 +138,14 @@ func (r *Record) IntMember(key string) (int64, bool) {
 		return n, json != ""
 	}
 	return gjson.Parse(json).Int(), json != "null"
+}
+
+// Integer is a faster IntMember for the key Schema.Integers[i].
+func (r *Record) Integer(i int) (int64, bool) {
+	if n := r.el.integers[i]; n > 0 {
+		return int64(n - 1), true
+	}
+	return r.IntMember(r.parser.schema.Integers[i])
 }
 
 // decodeString returns the string that json holds, or "" if it holds another type.

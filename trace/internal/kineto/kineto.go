@@ -116,7 +116,7 @@ func (r *reader) Event(e *chrome.Event) {
 		}
 		fallthrough
 	case call:
-		id.Correlation, _ = e.IntArg("correlation")
+		id.Correlation = e.Correlation()
 	case unknown:
 		if info.Kind == model.Scope {
 			r.unknownEvents++
@@ -197,7 +197,7 @@ func (r *reader) label(info *nameInfo, e *chrome.Event) model.LabelID {
 // device returns the number of the GPU that e ran on. An event without that argument has
 // the number as its pid.
 func device(e *chrome.Event) int {
-	n, ok := e.IntArg("device")
+	n, ok := e.Device()
 	if !ok {
 		n, _ = strconv.ParseInt(e.PID, 10, 64)
 	}
