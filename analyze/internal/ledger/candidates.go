@@ -35,29 +35,19 @@ type place struct {
 type candidates struct {
 	spans    []model.Span
 	derived  []candidate // those that follow from several spans, such as launch latency
+	longest  model.Time  // the length of the longest
 	timeline *steps.Timeline
 	cpuOnly  bool
 }
 
 const never = model.Time(math.MaxInt64)
 
-// nextStart returns when the first candidate starts, or never.
-func (q *candidates) nextStart() model.Time {
-	for len(q.spans) > 0 && q.spans[0].Kind >= model.Scope {
-		q.spans = q.spans[1:]
-	}
-	start := never
-	if len(q.spans) > 0 {
-		start = q.spans[0].Start
-	}
-	if len(q.derived) > 0 {
-		start = min(start, q.derived[0].start)
-	}
-	return start
-}
-
 // skipEnded drops candidates from the front for as long as they have ended by now.
 func (q *candidates) skipEnded(now model.Time) {
+	// Those that start earlier than this need not be looked at.
+	if early := now - q.longest; len(q.spans) > 0 && q.spans[0].Start < early {
+		*q = q.startingIn(steps.Window{Start: early, End: never})
+	}
 	i, j := 0, 0
 	for i < len(q.spans) && (q.spans[i].End <= now || q.spans[i].Kind >= model.Scope) {
 		i++
@@ -68,11 +58,18 @@ func (q *candidates) skipEnded(now model.Time) {
 	q.spans, q.derived = q.spans[i:], q.derived[j:]
 }
 
-// take removes the first candidate, whose start nextStart has just returned.
-func (q *candidates) take(start model.Time) (c candidate) {
-	if len(q.spans) == 0 || q.spans[0].Start != start {
-		c, q.derived = q.derived[0], q.derived[1:]
+// take removes the first candidate. If there is none, it returns one that never starts.
+func (q *candidates) take() candidate {
+	for len(q.spans) > 0 && q.spans[0].Kind >= model.Scope {
+		q.spans = q.spans[1:]
+	}
+	if len(q.derived) > 0 && (len(q.spans) == 0 || q.derived[0].start < q.spans[0].Start) {
+		c := q.derived[0]
+		q.derived = q.derived[1:]
 		return c
+	}
+	if len(q.spans) == 0 {
+		return candidate{start: never}
 	}
 	s := &q.spans[0]
 	q.spans = q.spans[1:]
@@ -87,30 +84,16 @@ func (q *candidates) startingIn(w steps.Window) candidates {
 	firstFrom := func(t model.Time) int {
 		return sort.Search(len(q.derived), func(i int) bool { return q.derived[i].start >= t })
 	}
-	return candidates{w.Spans(q.spans), q.derived[firstFrom(w.Start):firstFrom(w.End)], q.timeline, q.cpuOnly}
+	return candidates{w.Spans(q.spans), q.derived[firstFrom(w.Start):firstFrom(w.End)], q.longest, q.timeline, q.cpuOnly}
 }
 
 // candidatesOf returns all that applies in a timeline. Besides its spans, that is
 // the wait of each piece of device work after its launch, the waits behind other
 // work, and set-up that shows only as a stall.
 func candidatesOf(t *steps.Timeline) candidates {
-	derived := make([]candidate, 0, min(len(t.Issuers), len(t.Spans)))
+	derived, longest := waitsOfWork(t)
 	add := func(w steps.Window, row Row) {
 		derived = append(derived, candidate{start: w.Start, end: w.End, place: place{row: row}})
-	}
-	for i := range t.Spans {
-		s := &t.Spans[i]
-		if !s.Kind.OnDevice() || t.IsEarlierWork(s) {
-			continue
-		}
-		device := int16(t.Lanes[s.Lane].Device)
-		if launch := t.Issuers[s.Link]; launch != nil && launch.Kind < model.Scope && launch.End < s.Start {
-			derived = append(derived, candidate{launch.End, s.Start, s.Label, place{LaunchLatency, device}})
-		}
-		if t.Neighbours != nil && t.WaitOfCopy(s).Length() > 0 {
-			wait := t.WaitOfCopy(s)
-			derived = append(derived, candidate{wait.Start, wait.End, t.Issuers[s.Link].Label, place{blockedCopy, device}})
-		}
 	}
 	if t.Earlier != nil {
 		for _, w := range t.Earlier.Windows {
@@ -124,10 +107,14 @@ func candidatesOf(t *steps.Timeline) candidates {
 	if t.GPU == model.GPUSeen && t.ColdUntil > 0 && len(t.Spans) > 0 {
 		derived = append(derived, setupStalls(t)...)
 	}
-	if byStart := func(a, b candidate) int { return cmp.Compare(a.start, b.start) }; !slices.IsSortedFunc(derived, byStart) {
-		slices.SortStableFunc(derived, byStart)
+	inOrder := true
+	for i, c := range derived {
+		longest, inOrder = max(longest, c.end-c.start), inOrder && (i == 0 || c.start >= derived[i-1].start)
 	}
-	return candidates{t.Spans, derived, t, t.GPU == model.NoGPU}
+	if !inOrder {
+		slices.SortStableFunc(derived, func(a, b candidate) int { return cmp.Compare(a.start, b.start) })
+	}
+	return candidates{t.Spans, derived, longest, t, t.GPU == model.NoGPU}
 }
 
 // setupStalls finds where a dispatch in a cold step leaves the device empty for long.

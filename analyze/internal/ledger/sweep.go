@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/tracegap/tracegap/analyze/internal/steps"
 	"github.com/tracegap/tracegap/internal/model"
@@ -45,20 +46,27 @@ func sweep(pending candidates, windows []steps.Window, seen sight, visit Visitor
 	}
 	neighbours := pending.timeline.Neighbours
 	var open openCandidates
+	next := pending.take()
 	for i, w := range windows {
 		pending.skipEnded(w.Start)
-		next := pending.nextStart()
 		for now := w.Start; now < w.End; {
-			for ; next <= now; next = pending.nextStart() {
-				if c := pending.take(next); c.end > now {
-					open.add(c, now)
+			for ; next.start <= now; next = pending.take() {
+				if next.end > now {
+					open.add(next, now)
 				}
 			}
 			c, ok := open.winner(now)
 			if !ok {
 				c = candidate{end: w.End, place: place{row: IdleUnknown}}
 			}
-			until := min(c.end, w.End, next)
+			until := min(c.end, w.End)
+			// The piece goes on past candidates that do not displace c. Most end before c does, and so never win.
+			for ; next.start < until && neighbours == nil && !c.yieldsTo(next); next = pending.take() {
+				if next.end > c.end {
+					open.add(next, now)
+				}
+			}
+			until = min(until, next.start)
 			if neighbours == nil {
 				visit(i, reported[c.row], labelled[c.row]*c.label, until-now)
 			} else {
@@ -73,8 +81,13 @@ func sweep(pending candidates, windows []steps.Window, seen sight, visit Visitor
 	}
 }
 
+// yieldsTo reports whether a candidate that starts later takes c's place.
+func (c candidate) yieldsTo(later candidate) bool {
+	return later.row < c.row || later.row == c.row && c.row != LaunchLatency
+}
+
 // openCandidates holds the candidates that have started. Those that have ended
-// are only dropped when they would otherwise win.
+// are only dropped when they would otherwise win, or to make room.
 type openCandidates struct {
 	byRow    [NumRows][]candidate // a stack for each row, but a queue for LaunchLatency
 	served   int                  // how many at the front of that queue have ended
@@ -82,42 +95,44 @@ type openCandidates struct {
 }
 
 func (o *openCandidates) add(c candidate, now model.Time) {
-	o.dropEnded(c.row, now)
-	o.byRow[c.row] = append(o.byRow[c.row], c)
+	list := &o.byRow[c.row]
+	if len(*list) == cap(*list) {
+		o.makeRoom(c.row, now)
+	}
+	*list = append(*list, c)
 	o.nonEmpty |= 1 << c.row
+}
+
+// makeRoom drops all of a row's candidates that have ended. It leaves room for as many
+// again as remain, which keeps its cost linear.
+func (o *openCandidates) makeRoom(r Row, now model.Time) {
+	const least = 32
+	list := slices.DeleteFunc(o.byRow[r], func(c candidate) bool { return c.end <= now })
+	if o.byRow[r] = slices.Grow(list, max(least, len(list))); r == LaunchLatency {
+		o.served = 0
+	}
 }
 
 // winner returns the candidate that has the instant now, if any is open.
 func (o *openCandidates) winner(now model.Time) (candidate, bool) {
-	for o.nonEmpty != 0 {
+	for ; o.nonEmpty != 0; o.nonEmpty &= o.nonEmpty - 1 {
 		r := Row(bits.TrailingZeros32(o.nonEmpty))
-		switch list := o.dropEnded(r, now); {
-		case len(list) == 0:
-			o.nonEmpty &^= 1 << r
-		case r == LaunchLatency:
-			return list[o.served], true
-		default:
-			return list[len(list)-1], true
+		list := o.byRow[r]
+		if r == LaunchLatency {
+			for ; o.served < len(list); o.served++ {
+				if list[o.served].end > now {
+					return list[o.served], true
+				}
+			}
+			list, o.served = nil, 0
 		}
+		for n := len(list); n > 0; n-- {
+			if list[n-1].end > now {
+				o.byRow[r] = o.byRow[r][:n]
+				return list[n-1], true
+			}
+		}
+		o.byRow[r] = o.byRow[r][:0]
 	}
 	return candidate{}, false
-}
-
-// dropEnded drops candidates of a row until the one that would win is still open.
-func (o *openCandidates) dropEnded(r Row, now model.Time) []candidate {
-	list := o.byRow[r]
-	if r == LaunchLatency {
-		for o.served < len(list) && list[o.served].end <= now {
-			o.served++
-		}
-		if 2*o.served >= len(list) { // Moving the rest up only now and then keeps the cost linear.
-			list, o.served = list[:copy(list, list[o.served:])], 0
-		}
-	} else {
-		for len(list) > 0 && list[len(list)-1].end <= now {
-			list = list[:len(list)-1]
-		}
-	}
-	o.byRow[r] = list
-	return list
 }
