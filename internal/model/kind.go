@@ -52,6 +52,19 @@ func (k Kind) IsKernel() bool { return k <= Collective }
 // IsCopy reports whether k is a device copy or memset.
 func (k Kind) IsCopy() bool { return k.OnDevice() && !k.IsKernel() }
 
+// Kinds is a set of kinds, with a bit for each.
+type Kinds uint32
+
+// These are the kinds for which OnDevice and IsKernel are true, and all kinds.
+const (
+	DeviceKinds Kinds = 1<<(CopyOther+1) - 1
+	KernelKinds Kinds = 1<<(Collective+1) - 1
+	AllKinds    Kinds = 1<<NumKinds - 1
+)
+
+// Has reports whether k is in the set.
+func (set Kinds) Has(k Kind) bool { return set>>(k&31)&1 != 0 }
+
 // A Bucket is one of the five parts of a step's time.
 type Bucket uint8
 

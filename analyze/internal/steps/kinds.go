@@ -171,13 +171,13 @@ const maxNameOfWork = 48
 
 // nameOfWork names a kind after the largest part of its work that no other kind has.
 func nameOfWork(own work, kindsWith map[string]int) string {
-	parts := slices.SortedFunc(maps.Keys(own), func(a, b string) int {
-		return cmp.Or(cmp.Compare(kindsWith[a], kindsWith[b]), cmp.Compare(own[b], own[a]), strings.Compare(a, b))
-	})
-	if len(parts) == 0 {
+	if len(own) == 0 {
 		return otherKind
 	}
-	name := []rune(strings.TrimPrefix(parts[0], "void "))
+	part := slices.MinFunc(slices.Collect(maps.Keys(own)), func(a, b string) int {
+		return cmp.Or(cmp.Compare(kindsWith[a], kindsWith[b]), cmp.Compare(own[b], own[a]), strings.Compare(a, b))
+	})
+	name := []rune(strings.TrimPrefix(part, "void "))
 	if len(name) > maxNameOfWork {
 		return "with " + string(name[:maxNameOfWork]) + "…"
 	}

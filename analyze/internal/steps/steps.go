@@ -110,24 +110,42 @@ func (s *Step) Spans() []model.Span { return s.Window.Spans(s.Timeline.Spans) }
 
 // Work yields the spans of a step of a timeline that are its own. Those are the spans that start
 // in it, unless the host runs ahead of the device. The host's spans are then those from its marker on.
-func (s *Step) Work() iter.Seq[*model.Span] {
+func (s *Step) Work() iter.Seq[*model.Span] { return s.workOfKinds(model.AllKinds) }
+
+// workOfKinds is Work for only some kinds of span.
+func (s *Step) workOfKinds(kinds model.Kinds) iter.Seq[*model.Span] {
 	return func(yield func(*model.Span) bool) {
-		visit := func(w Window, onHost, onDevice bool) bool {
-			spans := w.Spans(s.Timeline.Spans)
-			for i := range spans {
-				span := &spans[i]
-				if wanted := onHost && !followsLaunch(span) || onDevice && followsLaunch(span); wanted && !s.Timeline.IsEarlierWork(span) && !yield(span) {
-					return false
+		earlier := s.Timeline.earlierLinks
+		for _, part := range s.stretches(kinds) {
+			for i := range part.spans {
+				span := &part.spans[i]
+				if part.kinds.Has(span.Kind) && (earlier == nil || !s.Timeline.IsEarlierWork(span)) && !yield(span) {
+					return
 				}
 			}
-			return true
-		}
-		if host := (Window{s.marker.Start, cmp.Or(s.nextMarker, s.End)}); host == s.Window {
-			visit(host, true, true)
-		} else if visit(host, true, false) {
-			visit(s.Window, false, true)
 		}
 	}
+}
+
+// A stretch is some consecutive spans, of which those of some kinds are a step's own.
+type stretch struct {
+	spans []model.Span
+	kinds model.Kinds
+}
+
+// stretches returns where a step's own spans of some kinds are. Either stretch may be empty.
+func (s *Step) stretches(kinds model.Kinds) [2]stretch {
+	in := func(w Window, kinds model.Kinds) stretch {
+		if kinds == 0 {
+			return stretch{}
+		}
+		return stretch{w.Spans(s.Timeline.Spans), kinds}
+	}
+	host := Window{s.marker.Start, cmp.Or(s.nextMarker, s.End)}
+	if host == s.Window {
+		return [2]stretch{in(host, kinds)}
+	}
+	return [2]stretch{in(host, kinds&^launchedKinds), in(s.Window, kinds&launchedKinds)}
 }
 
 // A Set is the steps of one run.

@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"hash/fnv"
+	"iter"
 	"slices"
 
 	"github.com/tracegap/tracegap/internal/lists"
@@ -75,13 +76,19 @@ func byWork(steps []*Step) []*Kind {
 
 func isLost(s model.Span) bool { return s.Kind == model.LostWork }
 
-// visitParts calls visit for each span that says what a step computes.
-func visitParts(s *Step, visit func(*model.Span)) {
-	t, byShape := s.Timeline, s.Timeline.hasShapes()
-	for span := range s.Work() {
-		computes := span.Kind.IsKernel() || span.Kind == model.HostOp && t.GPU == model.NoGPU
-		if byShape && t.Labels[span.Label].Inputs != "" || !byShape && computes {
-			visit(span)
+// parts yields each span that says what a step computes.
+func (s *Step) parts() iter.Seq[*model.Span] {
+	return func(yield func(*model.Span) bool) {
+		t, kinds, byShape := s.Timeline, model.KernelKinds, s.Timeline.hasShapes()
+		if byShape {
+			kinds = model.AllKinds
+		} else if t.GPU == model.NoGPU {
+			kinds |= 1 << model.HostOp
+		}
+		for span := range s.workOfKinds(kinds) {
+			if (!byShape || t.Labels[span.Label].Inputs != "") && !yield(span) {
+				return
+			}
 		}
 	}
 }
@@ -97,13 +104,13 @@ func partName(l *model.Label) string {
 
 func workOf(s *Step) work {
 	amounts, total := map[model.LabelID]model.Time{}, model.Time(0)
-	visitParts(s, func(span *model.Span) {
+	for span := range s.parts() {
 		amount := model.Time(1)
 		if !s.Timeline.hasShapes() {
 			amount += span.End - span.Start
 		}
 		amounts[span.Label], total = amounts[span.Label]+amount, total+amount
-	})
+	}
 	// Whole numbers add up the same in any order, which fractions would not.
 	byName := map[string]model.Time{}
 	for label, amount := range amounts {
@@ -134,10 +141,10 @@ func (f *partFinder) digest(s *Step) (sum uint64) {
 	if t := cmp.Or(s.Timeline.Whole, s.Timeline); t != f.timeline {
 		*f = partFinder{t, make([]uint64, len(t.Labels)), make([]*Step, len(t.Labels))}
 	}
-	visitParts(s, func(span *model.Span) {
+	for span := range s.parts() {
 		id := span.Label
 		if f.lastSeen[id] == s {
-			return
+			continue
 		}
 		if f.hashes[id] == 0 {
 			hash := fnv.New64a()
@@ -145,7 +152,7 @@ func (f *partFinder) digest(s *Step) (sum uint64) {
 			f.hashes[id] = mix(hash.Sum64())
 		}
 		sum, f.lastSeen[id] = sum+f.hashes[id], s
-	})
+	}
 	return sum
 }
 
