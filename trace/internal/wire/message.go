@@ -2,29 +2,23 @@ package wire
 
 import "google.golang.org/protobuf/encoding/protowire"
 
-// A Message is the unread part of a small message that is wholly in memory. Reading many
-// small messages this way is several times faster than through [Reader.Fields].
+// A Message is a small message that is wholly in memory. Reading many small messages this
+// way is several times faster than through [Reader.Fields].
 type Message struct {
-	rest    []byte
+	data    []byte
+	at      int // the index of the first unread byte
 	damaged bool
 }
 
-// A Value is a field of a Message. Like a Reader, a Message skips fields of fixed size.
-type Value struct {
-	// Tag is the field's number shifted left by three, plus Varint or Delimited.
-	Tag   uint64
-	Int   int64
-	Bytes []byte
-}
-
-// These complete the Tag of a Value.
+// A field's tag is its number shifted left by three, plus Varint or Delimited. No field has the tag End.
 const (
 	Varint    = uint64(protowire.VarintType)
 	Delimited = uint64(protowire.BytesType)
+	End       = 0
 )
 
 // MessageOf returns the Message that data encodes.
-func MessageOf(data []byte) Message { return Message{rest: data} }
+func MessageOf(data []byte) Message { return Message{data: data} }
 
 // Err returns ErrDamaged if Next has met a field that does not parse.
 func (m *Message) Err() error {
@@ -34,40 +28,52 @@ func (m *Message) Err() error {
 	return nil
 }
 
-// Next reads the next field into v, and reports whether there is one.
-func (m *Message) Next(v *Value) bool {
-	for len(m.rest) > 0 {
-		data, n := m.rest, 1
-		if v.Tag = uint64(data[0]); v.Tag >= 0x80 {
-			v.Tag, n = protowire.ConsumeVarint(data)
-		}
-		if number, _ := protowire.DecodeTag(v.Tag); n < 0 || number < protowire.MinValidNumber {
-			break
-		}
-		data = data[n:]
-		switch kind := v.Tag & 7; kind {
-		case Varint, Delimited:
-			var number uint64
-			if len(data) > 0 && data[0] < 0x80 {
-				number, n = uint64(data[0]), 1
-			} else if number, n = protowire.ConsumeVarint(data); n < 0 {
-				break
-			}
-			if data = data[n:]; kind == Varint {
-				v.Int, m.rest = int64(number), data
-				return true
-			} else if number <= uint64(len(data)) {
-				v.Bytes, m.rest = data[:number], data[number:]
-				return true
-			}
-		case uint64(protowire.Fixed32Type), uint64(protowire.Fixed64Type):
-			if n = protowire.ConsumeFieldValue(1, protowire.Type(kind), data); n >= 0 {
-				m.rest = data[n:]
+// Next reads the next field, and returns its tag and its value or, if it is Delimited, its
+// length. The tag is End if there is none. Like a Reader, it skips fields of fixed size.
+func (m *Message) Next() (tag uint64, value int64) {
+	data, at := m.data, m.at
+	if at >= len(data) {
+		return End, 0
+	}
+	// Nearly every field has a tag of one byte, and then a varint that cannot overflow.
+	if tag = uint64(data[at]); tag < 0x80 && tag >= 1<<3 && tag&7&^Delimited == 0 {
+		for i, shift := at+1, 0; i < len(data) && shift < 63; i, shift = i+1, shift+7 {
+			if value |= int64(data[i]&0x7f) << (shift & 63); data[i] >= 0x80 {
 				continue
 			}
+			if tag&7 == Varint {
+				m.at = i + 1
+				return tag, value
+			} else if value < int64(len(data)-i) {
+				m.at = i + 1 + int(value)
+				return tag, value
+			}
+			break
 		}
-		break
 	}
-	m.damaged, m.rest = m.damaged || len(m.rest) > 0, nil
-	return false
+	return m.nextUnusual()
 }
+
+// nextUnusual is Next for any field.
+func (m *Message) nextUnusual() (tag uint64, value int64) {
+	for m.at < len(m.data) {
+		number, kind, tagSize := protowire.ConsumeTag(m.data[m.at:])
+		if tagSize < 0 || kind == protowire.StartGroupType { // Groups are obsolete, and no trace has them.
+			break
+		}
+		rest := m.data[m.at+tagSize:]
+		size := protowire.ConsumeFieldValue(number, kind, rest)
+		if size < 0 {
+			break
+		}
+		if m.at += tagSize + size; kind == protowire.VarintType || kind == protowire.BytesType {
+			first, _ := protowire.ConsumeVarint(rest)
+			return protowire.EncodeTag(number, kind), int64(first)
+		}
+	}
+	m.damaged, m.at = m.at < len(m.data), len(m.data)
+	return End, 0
+}
+
+// Last returns the content of the Delimited field that Next has just read, given its length.
+func (m *Message) Last(length int64) []byte { return m.data[m.at-int(length) : m.at] }

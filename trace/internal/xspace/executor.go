@@ -107,7 +107,9 @@ func surveyExecutor(host *hostBuffer, templates []*hostTemplate, handoffs []hand
 	var inFlightUntil model.Time
 	var mixed, recordedLaunches bool
 	for i, stored := range host.events {
-		e, t, h := host.event(stored), templates[stored.key], handoffs[stored.handoff]
+		var e event
+		host.restore(&e, stored)
+		t, h := templates[stored.key], handoffs[stored.handoff]
 		w := workers[e.line]
 		if w == nil {
 			w = new(worker)

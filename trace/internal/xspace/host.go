@@ -69,7 +69,9 @@ func (r *reader) addHost() {
 	// depends on the keys of both.
 	inCalls, eagerCalls := map[[2]int32]*hostTemplate{}, map[*line]hostEvent{}
 	for i, stored := range host.events {
-		e, t := host.event(stored), templates[stored.key]
+		var e event
+		host.restore(&e, stored)
+		t := templates[stored.key]
 		if runsXLA {
 			pool.add(r.log, &e, links)
 		}

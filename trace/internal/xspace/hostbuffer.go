@@ -11,7 +11,7 @@ import (
 )
 
 // A hostBuffer stores the host's events until all have been read. It stores each in the form
-// of a span, because those pack small and sort fast; see pack.
+// of a span, because those pack small and sort fast.
 type hostBuffer struct {
 	keys    []eventKey
 	indexes repeat.Map[eventKey, int32] // the index of each entry in keys
@@ -20,12 +20,17 @@ type hostBuffer struct {
 	wideIDs []int64      // the correlation IDs that do not fit in a span's Link
 }
 
-// A hostEvent is an event with an index in place of its pointers.
+// A hostEvent is an event with indexes in place of its pointers. It has at most four fields, so
+// that the compiler keeps it in registers.
 type hostEvent struct {
 	start, end  model.Time
 	correlation int64
-	handoff     int32
-	key         int32 // an index into hostBuffer.keys
+	eventIndexes
+}
+
+type eventIndexes struct {
+	handoff int32
+	key     int32 // an index into hostBuffer.keys
 }
 
 func (h *hostBuffer) add(e *event) {
@@ -34,23 +39,19 @@ func (h *hostBuffer) add(e *event) {
 		key, h.keys = int32(len(h.keys)), append(h.keys, e.eventKey())
 		h.indexes.Put(e.eventKey(), key)
 	}
-	h.added.Add(h.pack(hostEvent{e.start, e.end, e.correlation, e.handoff, key}))
+	// The key, handoff and correlation ID go in a span's Label, Lane and Link.
+	link, role := model.LinkID(e.correlation), uint8(0)
+	if int64(link) != e.correlation {
+		link, role, h.wideIDs = model.LinkID(len(h.wideIDs)), wideID, append(h.wideIDs, e.correlation)
+	}
+	h.added.Add(model.Span{Start: e.start, End: e.end, Label: model.LabelID(key), Lane: model.LaneID(e.handoff), Link: link, Role: role})
 }
 
-// wideID is the Role of a packed event whose Link is an index into wideIDs.
+// wideID is the Role of a stored event whose Link is an index into wideIDs.
 const wideID = 1
 
-// pack puts an event's key, handoff and correlation ID in a span's Label, Lane and Link.
-func (h *hostBuffer) pack(e hostEvent) model.Span {
-	s := model.Span{Start: e.start, End: e.end, Label: model.LabelID(e.key), Lane: model.LaneID(e.handoff), Link: model.LinkID(e.correlation)}
-	if int64(s.Link) != e.correlation {
-		s.Role, s.Link, h.wideIDs = wideID, model.LinkID(len(h.wideIDs)), append(h.wideIDs, e.correlation)
-	}
-	return s
-}
-
 func (h *hostBuffer) unpack(s *model.Span) hostEvent {
-	e := hostEvent{s.Start, s.End, int64(s.Link), int32(s.Lane), int32(s.Label)}
+	e := hostEvent{s.Start, s.End, int64(s.Link), eventIndexes{handoff: int32(s.Lane), key: int32(s.Label)}}
 	if s.Role == wideID {
 		e.correlation = h.wideIDs[s.Link]
 	}
@@ -87,10 +88,10 @@ func (h *hostBuffer) clear() {
 	*h = hostBuffer{}
 }
 
-// event returns the full form of a stored event.
-func (h *hostBuffer) event(e hostEvent) event {
-	l := h.keys[e.key]
-	return event{l.attributes, l.line, e.start, e.end, e.correlation, e.handoff}
+// restore sets e to the full form of a stored event.
+func (h *hostBuffer) restore(e *event, stored hostEvent) {
+	k := &h.keys[stored.key]
+	e.attributes, e.line, e.start, e.end, e.correlation, e.handoff = k.attributes, k.line, stored.start, stored.end, stored.correlation, stored.handoff
 }
 
 // has reports whether any event has one of the names.

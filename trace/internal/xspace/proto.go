@@ -109,7 +109,6 @@ func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary, de
 	in.CountItem()
 	l, begun := &line{plane: &d.plane, id: "0"}, false
 	var origin int64
-	var e event
 	events := limit.Tally{Budget: r.run.Budget}
 	for f := range in.Fields(message) {
 		switch {
@@ -125,9 +124,9 @@ func (r *reader) readLine(in *wire.Reader, message wire.Field, d *dictionary, de
 			begun = true
 			in.Fail(events.Add())
 			in.Fail(d.budget.SpendReference(l.name))
-			if d.readEvent(in, f, origin, &e) && in.Err() == nil {
+			if e := decoded.spareEvent(); d.readEvent(in, f, origin, e) && in.Err() == nil {
 				e.line, e.handoff = l, r.handoffs.add(e.attributes, &d.ids)
-				decoded.put(&e)
+				decoded.put()
 			}
 		}
 	}

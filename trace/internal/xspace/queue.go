@@ -9,7 +9,7 @@ type eventQueue struct {
 }
 
 const (
-	batchEvents   = 1024
+	batchEvents   = 4096
 	queuedBatches = 4
 )
 
@@ -17,6 +17,7 @@ const (
 func startQueue(add func(*event)) *eventQueue {
 	// Besides those that are queued, one batch is being filled and one emptied.
 	q := &eventQueue{full: make(chan []event, queuedBatches), spare: make(chan []event, queuedBatches+2), done: make(chan struct{})}
+	q.batch = make([]event, 0, batchEvents)
 	go func() {
 		defer close(q.done)
 		for batch := range q.full {
@@ -29,8 +30,12 @@ func startQueue(add func(*event)) *eventQueue {
 	return q
 }
 
-func (q *eventQueue) put(e *event) {
-	if q.batch = append(q.batch, *e); len(q.batch) < batchEvents {
+// spareEvent returns the place to decode the next event into.
+func (q *eventQueue) spareEvent() *event { return &q.batch[:len(q.batch)+1][len(q.batch)] }
+
+// put queues the event that spareEvent returned.
+func (q *eventQueue) put() {
+	if q.batch = q.batch[:len(q.batch)+1]; len(q.batch) < batchEvents {
 		return
 	}
 	q.full <- q.batch

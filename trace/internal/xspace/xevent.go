@@ -22,17 +22,16 @@ func (d *dictionary) readEvent(in *wire.Reader, message wire.Field, origin int64
 	var id, offset, duration, correlation int64
 	d.ids, d.rest, timed = eventIDs{}, d.rest[:0], true
 	fields := wire.MessageOf(in.Bytes(message))
-	var f wire.Value
-	for fields.Next(&f) {
-		switch f.Tag {
+	for tag, value := fields.Next(); tag != wire.End; tag, value = fields.Next() {
+		switch tag {
 		case 1<<3 | wire.Varint:
-			id = f.Int
+			id = value
 		case 2<<3 | wire.Varint:
-			offset = f.Int
+			offset = value
 		case 3<<3 | wire.Varint:
-			duration = f.Int
+			duration = value
 		case 4<<3 | wire.Delimited:
-			d.readStat(in, f.Bytes, &correlation)
+			d.readStat(in, fields.Last(value), &correlation)
 		case 5<<3 | wire.Varint: // This is a count of occurrences.
 			timed = false
 		}
@@ -58,15 +57,14 @@ func (d *dictionary) readEvent(in *wire.Reader, message wire.Field, origin int64
 func (d *dictionary) readStat(in *wire.Reader, data []byte, correlation *int64) {
 	var s stat
 	fields := wire.MessageOf(data)
-	var f wire.Value
-	for fields.Next(&f) {
-		switch f.Tag {
+	for tag, value := fields.Next(); tag != wire.End; tag, value = fields.Next() {
+		switch tag {
 		case 1<<3 | wire.Varint:
-			s.id = f.Int
+			s.id = value
 		case unsignedValue<<3 | wire.Varint, signedValue<<3 | wire.Varint, refValue<<3 | wire.Varint:
-			s.field, s.value = int(f.Tag>>3), f.Int
+			s.field, s.value = int(tag>>3), value
 		case textValue<<3 | wire.Delimited:
-			s.field, s.text = textValue, unsafe.String(unsafe.SliceData(f.Bytes), len(f.Bytes))
+			s.field, s.text = textValue, unsafe.String(unsafe.SliceData(fields.Last(value)), value)
 		}
 	}
 	in.Fail(fields.Err())
@@ -104,14 +102,15 @@ func (d *dictionary) sharedEvent(id int64) *sharedEvent {
 }
 
 func (d *dictionary) sharedWithStats(id int64) *sharedEvent {
-	d.key = binary.AppendVarint(d.key[:0], id)
+	key := binary.LittleEndian.AppendUint64(d.key[:0], uint64(id))
 	for i := range d.rest {
 		s := &d.rest[i]
-		for _, n := range [...]int64{s.id, int64(s.field), s.value, int64(len(s.text))} {
-			d.key = binary.AppendVarint(d.key, n)
-		}
-		d.key = append(d.key, s.text...)
+		key = binary.LittleEndian.AppendUint64(key, uint64(s.id))
+		key = binary.LittleEndian.AppendUint64(key, uint64(s.value))
+		key = binary.LittleEndian.AppendUint64(key, uint64(len(s.text))<<8|uint64(s.field))
+		key = append(key, s.text...)
 	}
+	d.key = key
 	shared, ok := d.shared.Get(unsafe.String(&d.key[0], len(d.key)))
 	if ok {
 		return shared
