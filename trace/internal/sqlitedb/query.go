@@ -5,13 +5,18 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"runtime/debug"
 )
 
 // A batch ends at whichever of these it reaches first.
 const (
-	batchRows  = 1024
+	batchRows  = 4096
 	batchBytes = 1 << 20
 )
+
+// manyValues is the number of values from which a query's garbage is worth freeing. The driver
+// allocates each value, and that memory would otherwise stay resident beside the trace's spans.
+const manyValues = 4 << 20
 
 // A batch holds the values of some rows, one row after another.
 type batch struct {
@@ -35,7 +40,9 @@ func (db *DB) query(ctx context.Context, text string, columns, rowBytes int, vis
 		defer close(full)
 		readErr = db.conn.Raw(func(conn any) error { return readBatches(ctx, conn, text, columns, full, spare) })
 	}()
+	values := 0
 	for b := range full {
+		values += len(b.values)
 		if db.stored.Advance(b.bytes + int64(len(b.values)/columns*rowBytes)); b.bytes > 0 {
 			if err := db.budget.SpendUnpacked(b.bytes); err != nil {
 				return err
@@ -48,6 +55,9 @@ func (db *DB) query(ctx context.Context, text string, columns, rowBytes int, vis
 		}
 		spare <- b.values[:0]
 	}
+	if values >= manyValues {
+		debug.FreeOSMemory()
+	}
 	return readErr
 }
 
@@ -58,7 +68,8 @@ func readBatches(ctx context.Context, conn any, text string, columns int, full c
 	if !ok {
 		return errors.ErrUnsupported
 	}
-	rows, err := queryer.QueryContext(ctx, text, nil)
+	// The driver would look at ctx for each row, which is slow. This looks at it after each batch.
+	rows, err := queryer.QueryContext(context.WithoutCancel(ctx), text, nil)
 	if err != nil {
 		return err
 	}
