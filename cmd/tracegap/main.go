@@ -43,6 +43,7 @@ func main() {
 	if code, ran := runUnderMemoryCap(ctx, os.Args[1:]); ran {
 		os.Exit(code)
 	}
+	postponeFirstCollection()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
