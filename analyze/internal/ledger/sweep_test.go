@@ -21,6 +21,9 @@ func crowdedTimeline(random *rand.Rand) *steps.Timeline {
 		now += model.Time(random.IntN(2 + stretch%3*4))
 		s := model.Span{Start: now, Label: model.LabelID(i + 1), Kind: kinds[stretch%4+random.IntN(len(kinds)-stretch%4)]}
 		s.End = now + model.Time(random.IntN([...]int{3, 12, 12, 300, 40}[stretch%5]))
+		if random.IntN(1000) == 0 {
+			s.End += 3000
+		}
 		if s.Kind == model.LaunchCall {
 			link++
 			s.Link = link
@@ -67,12 +70,12 @@ func paint(t *steps.Timeline, end model.Time) []owner {
 }
 
 func TestSweepGivesEachInstantToItsOwner(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(1, seed))
 		timeline := crowdedTimeline(random)
 		end := timeline.Spans[len(timeline.Spans)-1].End
 		var windows []steps.Window
-		for now := model.Time(0); now < end; now += model.Time(random.IntN(2) * random.IntN(1000)) {
+		for now := model.Time(0); now < end; now += model.Time(random.IntN(2) * random.IntN(5000)) {
 			windows = append(windows, steps.Window{Start: now, End: min(end, now+model.Time(random.IntN(1000)))})
 			now = windows[len(windows)-1].End
 		}
@@ -86,5 +89,21 @@ func TestSweepGivesEachInstantToItsOwner(t *testing.T) {
 				t.Fatalf("seed %d, window %v:\ngot  %v\nwant %v", seed, w, got[i], want[w.Start:w.End])
 			}
 		}
+	}
+}
+
+func TestEveryWaitHasRoom(t *testing.T) {
+	timeline := &model.Timeline{Lanes: []model.Lane{{}}, Labels: []model.Label{{}}}
+	var want []candidate
+	for i := range model.Time(2 * model.MinSpansPerWorker) {
+		// Each copy's call blocks, and then returns a little before the copy starts.
+		at, link := 10*i, model.LinkID(i+1)
+		timeline.Spans = append(timeline.Spans,
+			model.Span{Start: at, End: at + 4, Kind: model.CopyCall, Link: link}, model.Span{Start: at + 6, End: at + 9, Kind: model.CopyD2H, Link: link})
+		want = append(want, candidate{start: at + 4, end: at + 6, place: place{row: LaunchLatency}}, candidate{start: at, end: at + 4, place: place{row: blockedCopy}})
+	}
+	got, longest := waitsOfWork(&steps.Timeline{Timeline: timeline, Issuers: model.FindIssuers(timeline.Spans), Neighbours: new(steps.Neighbours)})
+	if !slices.Equal(got, want) || longest != 4 {
+		t.Errorf("got %d waits, which are not the %d wanted, or the longest span is %d", len(got), len(want), longest)
 	}
 }

@@ -20,6 +20,7 @@ var recordsWithLayouts = []string{
 	`{"item": "bolt", "price": 1712195495519689.047, "weight": 15.5, "extra": {"code": 4071, "bin7": 0, "size": [10, -20, 1e10]}}`,
 	`{"item": "nut", "price": 9223372036854773, "shop": 12, "extra": {"note": "a \"1\" \\", "code": 123456789, "code": 5}}`,
 	`{"item": "pin", "price": -0.12345, "weight": "25", "extra": {"cod\u0065": 2147483648, "bin7": "3", "in": {"code": 10.5}}}`,
+	`{"price": 3, "extra": {"say \"": 1, "bin7": 12}}`,
 	`{"price": 1, "extra": {"code": 1}, "price": 20.25, "extra": null}`,
 }
 
