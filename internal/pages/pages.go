@@ -5,6 +5,7 @@ package pages
 
 import (
 	"os"
+	"runtime/debug"
 	"unsafe"
 )
 
@@ -24,5 +25,17 @@ func Release[T any](items []T) {
 	skip := int(-uintptr(first) % uintptr(page))
 	if whole := (size - skip) / page * page; whole > 0 {
 		release(unsafe.Slice((*byte)(unsafe.Add(first, skip)), whole))
+	}
+}
+
+// minGarbageBytes is the amount of garbage from which it is worth a collection.
+const minGarbageBytes = 32 << 20
+
+// ReleaseGarbage is for memory that Release cannot take, because it holds pointers or is in many
+// pieces. The caller says about how many bytes it has let go of. If they are many, it collects the
+// whole process's garbage, and gives that memory back.
+func ReleaseGarbage(bytes int) {
+	if bytes >= minGarbageBytes {
+		debug.FreeOSMemory()
 	}
 }

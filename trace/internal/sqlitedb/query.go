@@ -5,7 +5,8 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
-	"runtime/debug"
+
+	"github.com/tracegap/tracegap/internal/pages"
 )
 
 // A batch ends at whichever of these it reaches first.
@@ -13,10 +14,6 @@ const (
 	batchRows  = 4096
 	batchBytes = 1 << 20
 )
-
-// manyValues is the number of values from which a query's garbage is worth freeing. The driver
-// allocates each value, and that memory would otherwise stay resident beside the trace's spans.
-const manyValues = 4 << 20
 
 // A batch holds the values of some rows, one row after another.
 type batch struct {
@@ -55,9 +52,7 @@ func (db *DB) query(ctx context.Context, text string, columns, rowBytes int, vis
 		}
 		spare <- b.values[:0]
 	}
-	if values >= manyValues {
-		debug.FreeOSMemory()
-	}
+	pages.ReleaseGarbage(8 * values) // The driver allocates each value.
 	return readErr
 }
 

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"unsafe"
 
 	"github.com/tracegap/tracegap/internal/model"
+	"github.com/tracegap/tracegap/internal/pages"
 	"github.com/tracegap/tracegap/internal/runtimes"
 	"github.com/tracegap/tracegap/trace/internal/stalls"
 )
@@ -90,6 +92,7 @@ func build(stored *records, run *model.Run) error {
 			b.Add(model.Span{Start: s.Start, End: s.End, Kind: model.Call, Lane: s.Lane})
 		}
 	}
+	pages.ReleaseGarbage((len(ops) + len(scopes) + len(device)) * int(unsafe.Sizeof(row{})))
 	return b.FinishInto(run)
 }
 
