@@ -1,7 +1,6 @@
 package model
 
 import (
-	"iter"
 	"math"
 
 	"github.com/tracegap/tracegap/internal/pages"
@@ -16,22 +15,20 @@ const chunkSize = 16 << 10
 // It stores them packed in a list of chunks, so they are never copied as a growing slice
 // would be. The zero SpanBuffer is empty.
 type SpanBuffer struct {
-	chunks    []chunk
-	count     int
-	lastStart Time   // that of the span that was added last
-	samples   []Time // the start of every binSize-th span, which Sorted uses to bound its bins
+	chunks  []chunk
+	count   int
+	samples []Time // the start of every binSize-th span, which Sorted uses to bound its bins
 }
 
-// A chunk holds packed spans, and can be unpacked without the other chunks.
+// A chunk holds packed spans, and can be unpacked without the other chunks. It is never empty.
 type chunk struct {
 	packed []packedSpan
 	large  []Span // the spans that do not fit in a packedSpan
-	first  Time   // the start of its first span
 }
 
-// A packedSpan holds nearly any span in 20 bytes.
+// A packedSpan holds in 24 bytes a span that lasts under 4.29 s, and whose label and lane are at most maxPackedID.
 type packedSpan struct {
-	start     int32  // counted from that of the span before
+	start     Time
 	length    uint32 // or isLarge
 	link      LinkID
 	labelKind uint32 // the label, with the kind in the lowest byte
@@ -52,13 +49,13 @@ func (buf *SpanBuffer) Len() int { return buf.count }
 func (buf *SpanBuffer) Add(s Span) {
 	n := len(buf.chunks) - 1
 	if n < 0 || len(buf.chunks[n].packed) == cap(buf.chunks[n].packed) {
-		buf.chunks, n = append(buf.chunks, chunk{packed: make([]packedSpan, 0, min(chunkSize, 256+buf.count)), first: s.Start}), n+1
-		buf.lastStart = s.Start
+		buf.chunks, n = append(buf.chunks, chunk{packed: make([]packedSpan, 0, min(chunkSize, 256+buf.count))}), n+1
 	}
-	c, start, length := &buf.chunks[n], s.Start-buf.lastStart, uint64(s.End-s.Start)
-	c.packed, buf.lastStart = c.packed[:len(c.packed)+1], s.Start
-	if p := &c.packed[len(c.packed)-1]; Time(int32(start)) == start && length < isLarge && uint32(s.Label)|uint32(s.Lane) <= maxPackedID {
-		p.start, p.length, p.link = int32(start), uint32(length), s.Link
+	c, length := &buf.chunks[n], uint64(s.End-s.Start)
+	c.packed = c.packed[:len(c.packed)+1]
+	p := &c.packed[len(c.packed)-1]
+	if p.start = s.Start; length < isLarge && uint32(s.Label)|uint32(s.Lane) <= maxPackedID {
+		p.length, p.link = uint32(length), s.Link
 		p.labelKind, p.laneRole = uint32(s.Label)<<8|uint32(s.Kind), uint32(s.Lane)<<8|uint32(s.Role)
 	} else {
 		p.length, p.link, c.large = isLarge, LinkID(len(c.large)), append(c.large, s)
@@ -72,8 +69,8 @@ func (buf *SpanBuffer) Add(s Span) {
 func (buf *SpanBuffer) All(yield func(*Span) bool) {
 	var s Span
 	for _, c := range buf.chunks {
-		for start, p := range c.starts() {
-			if c.unpack(p, start, &s); !yield(&s) {
+		for i := range c.packed {
+			if c.unpack(&c.packed[i], &s); !yield(&s) {
 				return
 			}
 		}
@@ -93,28 +90,12 @@ func (c *chunk) release() {
 	pages.Release(c.large)
 }
 
-// starts yields each packed span of c with its start.
-func (c *chunk) starts() iter.Seq2[Time, *packedSpan] {
-	return func(yield func(Time, *packedSpan) bool) {
-		start, packed := c.first, c.packed
-		for i := range packed {
-			p := &packed[i]
-			if start += Time(p.start); p.length == isLarge {
-				start = c.large[p.link].Start
-			}
-			if !yield(start, p) {
-				return
-			}
-		}
-	}
-}
-
-// unpack sets s to the span that p stands for, given its start.
-func (c *chunk) unpack(p *packedSpan, start Time, s *Span) {
+// unpack sets s to the span that p stands for.
+func (c *chunk) unpack(p *packedSpan, s *Span) {
 	if p.length == isLarge {
 		*s = c.large[p.link]
 		return
 	}
-	s.Start, s.End, s.Link = start, start+Time(p.length), p.link
+	s.Start, s.End, s.Link = p.start, p.start+Time(p.length), p.link
 	s.Label, s.Kind, s.Lane, s.Role = LabelID(p.labelKind>>8), Kind(p.labelKind), LaneID(p.laneRole>>8), uint8(p.laneRole)
 }

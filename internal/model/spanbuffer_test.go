@@ -52,11 +52,9 @@ func TestSpanBufferSortsAsThePlainSortDoes(t *testing.T) {
 func TestSpanBufferKeepsSpansOnEitherSideOfWhatItPacks(t *testing.T) {
 	var buffer SpanBuffer
 	var want []Span
-	var start Time
-	for _, step := range []Time{0, math.MaxInt32, math.MaxInt32 + 1, math.MinInt32, math.MinInt32 - 1} {
+	for _, start := range []Time{0, -1e18, 1e18} {
 		for _, length := range []Time{-1, 0, math.MaxUint32 - 1, math.MaxUint32, math.MaxUint32 + 1} {
 			for _, ids := range [][2]int32{{0, 0}, {1<<24 - 1, 1<<24 - 1}, {1 << 24, 1}, {1, 1 << 24}, {1, -1}} {
-				start += step
 				s := Span{Start: start, End: start + length, Label: LabelID(ids[0]), Lane: LaneID(ids[1]), Link: -7, Kind: 254, Role: 255}
 				buffer.Add(s)
 				want = append(want, s)

@@ -39,7 +39,7 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 
 	// A file often lists one thread after another. Taking its chunks in order of time fills the
 	// result from the front, so the chunks' memory is given up as fast as the result's is taken.
-	slices.SortStableFunc(buf.chunks, func(a, b chunk) int { return cmp.Compare(a.first, b.first) })
+	slices.SortStableFunc(buf.chunks, func(a, b chunk) int { return cmp.Compare(a.packed[0].start, b.packed[0].start) })
 
 	// For each worker and bin, places first counts the spans, and then gives the index
 	// at which the next one goes.
@@ -48,8 +48,8 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 		counts, bins := make([]int, len(bounds)+1), binFinder{bounds: bounds}
 		from, to := share(len(buf.chunks), w)
 		for _, c := range buf.chunks[from:to] {
-			for start := range c.starts() {
-				counts[bins.find(start)]++
+			for i := range c.packed {
+				counts[bins.find(c.packed[i].start)]++
 			}
 		}
 		places[w] = counts
@@ -67,9 +67,9 @@ func (buf *SpanBuffer) Sorted(tie func(a, b Span) int) []Span {
 		place, bins := places[w], binFinder{bounds: bounds}
 		from, to := share(len(buf.chunks), w)
 		for _, c := range buf.chunks[from:to] {
-			for start, p := range c.starts() {
-				k := bins.find(start)
-				c.unpack(p, start, &spans[place[k]])
+			for i := range c.packed {
+				k := bins.find(c.packed[i].start)
+				c.unpack(&c.packed[i], &spans[place[k]])
 				place[k]++
 			}
 			c.release()
