@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,6 +81,13 @@ func read(ctx context.Context, r io.Reader, run *model.Run, depth int) error {
 	if err != nil {
 		return err
 	}
+	if err = readContent(ctx, src, run, depth); err != nil && !isForeign(err) {
+		return cmp.Or(src.Damage(), err)
+	}
+	return err
+}
+
+func readContent(ctx context.Context, src *source.Source, run *model.Run, depth int) error {
 	switch {
 	case !isZip(src.Prefix) && !isTar(src.Prefix):
 		return readBare(ctx, src, run)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -156,5 +157,28 @@ func TestTruncatedFiles(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestDamageToCompressedDataIsNotBlamedOnTheContent(t *testing.T) {
+	event := `{"ph": "X", "name": "op", "pid": 1, "tid": 1, "ts": 1, "dur": 1}`
+	sound := []byte("[" + event + ", " + strings.Replace(event, "op", "victim", 1) + strings.Repeat(", "+event, 20_000) + "]")
+	spoil := func(data []byte) []byte { return bytes.Replace(data, []byte(`"victim"`), []byte(`{victim}`), 1) }
+
+	// Neither form compresses, so that the text can be found in it.
+	var asGzip, asZip bytes.Buffer
+	g, _ := gzip.NewWriterLevel(&asGzip, gzip.NoCompression)
+	z := zip.NewWriter(&asZip)
+	entry, _ := z.CreateHeader(&zip.FileHeader{Name: "trace.json", Method: zip.Store})
+	_, err := io.MultiWriter(g, entry).Write(sound)
+	if err = errors.Join(err, g.Close(), z.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for cause, data := range map[string][]byte{
+		"the gzip data is cut short or damaged": spoil(asGzip.Bytes()),
+		"zip: checksum error":                   spoil(asZip.Bytes()),
+		"invalid JSON":                          gzipped(t, spoil(sound)),
+	} {
+		_ = wantRefusal(t, tt.TempFile(t, "trace", data), cause)
 	}
 }

@@ -43,9 +43,10 @@ type Source struct {
 	io.Reader
 	Prefix []byte // the first bytes that Reader will give; never empty
 
-	ctx       context.Context
-	budget    *limit.Budget
-	plainFile *Input // the input, if it is a regular file that needs no decoding; otherwise nil
+	ctx         context.Context
+	budget      *limit.Budget
+	hasChecksum bool   // whether the content is compressed, or comes out of an archive
+	plainFile   *Input // the input, if it is a regular file that needs no decoding; otherwise nil
 }
 
 // compressions lists the formats of compression, which are recognised by their first
@@ -86,6 +87,7 @@ var ErrEmpty = errors.New("the file is empty")
 // wraps io.ErrUnexpectedEOF.
 func Open(ctx context.Context, r io.Reader, budget *limit.Budget) (*Source, error) {
 	for range maxLayers {
+		in, isInput := r.(*Input)
 		src, err := peek(budgetReader{ctx, r, budget})
 		if err != nil {
 			return nil, err
@@ -102,16 +104,30 @@ func Open(ctx context.Context, r io.Reader, budget *limit.Budget) (*Source, erro
 			if src, err = peek(transform.NewReader(src, unicode.BOMOverride(transform.Nop))); err != nil {
 				return nil, err
 			}
-		} else if in, ok := r.(*Input); ok && in.file != nil {
+		} else if isInput && in.file != nil {
 			src.plainFile = in
 		}
-		src.ctx, src.budget = ctx, budget
+		src.ctx, src.budget, src.hasChecksum = ctx, budget, !isInput
 		return src, nil
 	}
 	return nil, fmt.Errorf("compressed %d times over, or more", maxLayers)
 }
 
 func (s *Source) begins(magic string) bool { return bytes.HasPrefix(s.Prefix, []byte(magic)) }
+
+// Damage reads the rest of compressed content, and returns the error if that proves to be damaged.
+// Damaged data may decompress to nonsense long before its checksum fails, so a caller that has
+// met nonsense asks this before it blames the content.
+func (s *Source) Damage() error {
+	if !s.hasChecksum {
+		return nil
+	}
+	_, err := io.Copy(io.Discard, s.Reader)
+	if _, overLimit := errors.AsType[*limit.Error](err); overLimit || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil
+	}
+	return err
+}
 
 // Extend reads ahead until the Prefix is size bytes long, or is the whole content. It
 // reports whether the Prefix grew. Nothing may have been read from s yet.
