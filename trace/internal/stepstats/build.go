@@ -29,7 +29,8 @@ func build(stored *records, run *model.Run) error {
 		}
 		return model.ErrNoSpans
 	}
-	// The executor's rows and the GPU tracer's share no content, so each are prepared on a core of their own.
+	// The GPU tracer's rows are prepared on another core than the executor's. The two have no row in
+	// common. markEnclosingCalls sets isCall for both, so the other core must leave that field alone.
 	var device []*row
 	var launchers map[string]bool
 	var merging sync.WaitGroup
@@ -108,7 +109,8 @@ func placeOnSharedClock(b *model.Builder, device []*row, index opIndex, runs run
 	if !runs.overlap {
 		separateEachRun(device, index, runs)
 	}
-	if len(repeated.nodes) > 0 {
+	// Correcting the clock changes no count of kernels. But a single run is also judged by their order.
+	if len(repeated.nodes) > 0 || len(runs.all) == 1 {
 		separateByOrder(device, index, runs, 0, b.Losses)
 	}
 	findIssuers(device, index, runs)
