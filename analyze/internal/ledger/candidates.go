@@ -35,7 +35,7 @@ type place struct {
 type candidates struct {
 	spans    []model.Span
 	derived  []candidate // those that follow from several spans, such as launch latency
-	longest  model.Time  // the length of the longest
+	longest  model.Time  // the length of the longest candidate
 	timeline *steps.Timeline
 	cpuOnly  bool
 }

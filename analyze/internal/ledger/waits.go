@@ -7,7 +7,7 @@ import (
 )
 
 // waitsOfWork returns the candidates for the waits of the device's work, in the order of that work.
-// It also returns the length of the longest span that takes time.
+// It also returns the length of the longest span, other than scopes, markers and other calls' work.
 func waitsOfWork(t *steps.Timeline) (waits []candidate, longest model.Time) {
 	// Each core fills a stretch of one slice, so a first pass counts how much room it may need.
 	parts, room := lists.InParts(t.Spans, model.MinSpansPerWorker, surveyPart), 0
@@ -16,7 +16,7 @@ func waitsOfWork(t *steps.Timeline) (waits []candidate, longest model.Time) {
 	}
 	all := make([]candidate, room, room+room/16) // The rest is for the other candidates.
 	for i, free := 0, all; i < len(parts); i++ {
-		parts[i].waits, free = free[:0], free[parts[i].mostWaits:]
+		parts[i].waits, free = free[:0:parts[i].mostWaits], free[parts[i].mostWaits:]
 	}
 	lists.ForParts(parts, 1, func(some []timelinePart) {
 		for i, p := range some {
@@ -33,7 +33,7 @@ func waitsOfWork(t *steps.Timeline) (waits []candidate, longest model.Time) {
 // A timelinePart is the spans that one core finds the waits of.
 type timelinePart struct {
 	spans     []model.Span
-	longest   model.Time // the length of the longest that takes time
+	longest   model.Time // as waitsOfWork returns it, for these spans
 	mostWaits int
 	waits     []candidate
 }

@@ -14,14 +14,15 @@ import (
 // shortens the durations that cannot be true, and counts what is still impossible. It
 // returns the index of the spans as they then are.
 func (q *queues) mendTimes() *queues {
-	// In a healthy trace these three passes find nothing, and are all that is done. So they share the cores.
+	// In a healthy trace these passes find nothing, and are all that is done. So they share the cores.
 	suspects, late := map[int]bool{}, map[int]bool{}
 	var ends map[*span]model.Time
 	var wg sync.WaitGroup
 	wg.Go(func() { q.findSuspects(q.waitBounds, late) })
 	wg.Go(func() { q.findSuspects(q.boundsOfEarlyWork, suspects) })
 	wg.Go(func() { ends = q.overrunsOfStreams() })
-	wg.Go(func() { q.lostLaunches() }) // This is needed next, and holds unless a time is mended.
+	// markLostWork needs this next. If the spans change before then, they get a new index, which finds it again.
+	wg.Go(func() { q.lostLaunches() })
 	wg.Wait()
 	maps.Copy(suspects, late)
 

@@ -62,7 +62,7 @@ func (q *queues) markLostWork() {
 	if float64(len(lost)) > maxLostShare*float64(all) {
 		q.b.Losses[lossMissingKernel] += len(lost)
 	}
-	lost = slices.DeleteFunc(lost, func(s *span) bool { return s.Link == 0 })
+	lost = slices.DeleteFunc(slices.Clone(lost), func(s *span) bool { return s.Link == 0 })
 	if len(lost) > 0 && q.orphansAfter(lost[0].Start) < len(lost) {
 		q.placeLostLaunches(lost)
 	}

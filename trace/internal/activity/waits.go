@@ -57,7 +57,8 @@ type queues struct {
 	usage    []usage // by host lane
 	overall  usage
 
-	lostLaunches func() (all int, lost []*span) // findLostLaunches, which it calls only once
+	// lostLaunches returns the result of findLostLaunches, and keeps it for later callers.
+	lostLaunches func() (all int, lost []*span)
 }
 
 // A usage says where a thread's work ran.

@@ -77,7 +77,7 @@ type blockReader struct {
 	maxDepth int
 
 	queue   []*block    // the scanner's current block, and then those read ahead
-	unread  chan *block // the end of that queue
+	unread  chan *block // the blocks of queue that no goroutine has begun to read
 	stopped atomic.Bool
 
 	reading sync.Mutex // guards r and err
@@ -117,7 +117,8 @@ func (br *blockReader) readAhead(b *block) {
 	br.queue = append(br.queue, b)
 	b.parsed.Add(1)
 	br.unread <- b
-	// Goroutines start in any order. One that was bound to b would often have to wait for another.
+	// Goroutines start in any order, so this one may read an earlier block than b. If it were
+	// bound to b, it would often have to wait for another to start.
 	go func() {
 		oldest := br.readOldest()
 		oldest.parse()

@@ -31,7 +31,7 @@ type numberPlace struct {
 	whole, fraction uint8 // the digits before and after any point
 }
 
-// fits reports whether text begins with the layout, and goes on for a further word.
+// fits reports whether text begins with the layout, and goes on for at least eight more bytes.
 func (l *layout) fits(text string) bool {
 	if len(text) < l.length+8 || text[l.length-1] != '}' {
 		return false
@@ -93,8 +93,8 @@ func newLayout(record *Record, openingLength int) *layout {
 	return l
 }
 
-// patternOf returns the pattern of text, which is valid JSON from outside a string on. It
-// allows any digit in a number's, except for a zero that would lead others.
+// patternOf returns the pattern of text, which is the end of a valid record and begins outside any
+// string. Where a number has a digit, the pattern allows any other, except for a leading zero.
 func patternOf(text string) (pattern []byteRanges, isASCII bool) {
 	pattern = make([]byteRanges, (len(text)+7)/8)
 	inString, escaped := false, false

@@ -2,7 +2,7 @@ package jsonscan
 
 // A layoutCache holds the layouts that have followed one opening.
 type layoutCache struct {
-	// known has the newest first. It takes several, because a duration has now more and now fewer digits.
+	// known has the newest first. It takes several, because the number of digits in a duration varies.
 	known [4]*layout
 	// misses grows with each record that fits none, and shrinks with each that does. If it gets
 	// too large, the opening's records vary too much, and the next of them are not tried.
@@ -30,7 +30,7 @@ const (
 	priceOfLayout = 128
 )
 
-// elementAfter is element for a record that begins with the opening o.
+// elementAfter does what parser.element does, for a record that begins with the opening o.
 func (p *parser) elementAfter(o *opening, i int, el *element) int {
 	c := &o.layouts
 	if c.toSkip > 0 {

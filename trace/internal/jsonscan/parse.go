@@ -64,7 +64,7 @@ func (p *parser) element(i int, el *element) int {
 	return p.parseElement(i, el, nil)
 }
 
-// parseElement is element for a record that fits no layout. It begins with o, unless that is nil.
+// parseElement does what parser.element does, without trying any layout. Unless o is nil, the record begins with it.
 func (p *parser) parseElement(i int, el *element, o *opening) int {
 	text, start, firstMember := p.text, i, len(p.members)
 	sep, inOpening := &p.beforeRecord, true

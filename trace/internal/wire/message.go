@@ -75,5 +75,5 @@ func (m *Message) nextUnusual() (tag uint64, value int64) {
 	return End, 0
 }
 
-// Last returns the content of the Delimited field that Next has just read, given its length.
-func (m *Message) Last(length int64) []byte { return m.data[m.at-int(length) : m.at] }
+// Content returns the bytes of the Delimited field that Next has just read, given its length.
+func (m *Message) Content(length int64) []byte { return m.data[m.at-int(length) : m.at] }

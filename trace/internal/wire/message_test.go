@@ -21,7 +21,7 @@ func FuzzMessage(f *testing.F) {
 		m := MessageOf(data)
 		for tag, value := m.Next(); tag != End; tag, value = m.Next() {
 			if tag&7 == Delimited {
-				got = append(got, fmt.Sprintf("%d: %q", tag>>3, m.Last(value)))
+				got = append(got, fmt.Sprintf("%d: %q", tag>>3, m.Content(value)))
 			} else {
 				got = append(got, fmt.Sprintf("%d: %d", tag>>3, value))
 			}

@@ -31,7 +31,7 @@ func (d *dictionary) readEvent(in *wire.Reader, message wire.Field, origin int64
 		case 3<<3 | wire.Varint:
 			duration = value
 		case 4<<3 | wire.Delimited:
-			d.readStat(in, fields.Last(value), &correlation)
+			d.readStat(in, fields.Content(value), &correlation)
 		case 5<<3 | wire.Varint: // This is a count of occurrences.
 			timed = false
 		}
@@ -64,7 +64,7 @@ func (d *dictionary) readStat(in *wire.Reader, data []byte, correlation *int64) 
 		case unsignedValue<<3 | wire.Varint, signedValue<<3 | wire.Varint, refValue<<3 | wire.Varint:
 			s.field, s.value = int(tag>>3), value
 		case textValue<<3 | wire.Delimited:
-			s.field, s.text = textValue, unsafe.String(unsafe.SliceData(fields.Last(value)), value)
+			s.field, s.text = textValue, unsafe.String(unsafe.SliceData(fields.Content(value)), value)
 		}
 	}
 	in.Fail(fields.Err())
