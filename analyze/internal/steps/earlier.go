@@ -139,6 +139,9 @@ func (t *Timeline) unseenBacklog() (windows []Window) {
 
 // blockedCopies returns the times in which a copy call waits while nothing is seen to run.
 func (t *Timeline) blockedCopies() (windows []Window) {
+	if t.longestCopyCall <= maxLaunchLatency {
+		return nil
+	}
 	var freeSince model.Time
 	for i := range t.Spans {
 		s := &t.Spans[i]

@@ -81,8 +81,9 @@ type Timeline struct {
 	// ThreadWaits are the times in which a step's next op waits for a thread that another step holds.
 	ThreadWaits []Window
 
-	earlierLinks   []bool // by link, whether its work was recorded and is in Earlier; nil if none is
-	shapesRecorded bool
+	earlierLinks    []bool // by link, whether its work was recorded and is in Earlier; nil if none is
+	shapesRecorded  bool
+	longestCopyCall model.Time // It is not set for a slot.
 }
 
 // A Step is a window of a Timeline, or else a Call that was timed with tracing
@@ -204,9 +205,10 @@ func Find(run *input.Run, opts Options) (*Set, error) {
 		if run.Calls.TracesCoverFetch {
 			t = withFetchSpan(t)
 		}
+		timeline := &Timeline{Timeline: t, AsRead: asRead}
 		var counting sync.WaitGroup
-		counting.Go(func() { set.countDeviceWork(t) })
-		timeline := &Timeline{Timeline: t, AsRead: asRead, Issuers: model.FindIssuers(t.Spans)}
+		counting.Go(func() { set.countSpans(timeline) })
+		timeline.Issuers = model.FindIssuers(t.Spans)
 		timeline.shapesRecorded = slices.ContainsFunc(t.Labels, func(l model.Label) bool { return l.Inputs != "" })
 		if counting.Wait(); set.otherCallSpans > 0 {
 			timeline.Neighbours = otherCalls(t)
@@ -227,13 +229,16 @@ func Find(run *input.Run, opts Options) (*Set, error) {
 	return set, nil
 }
 
-func (set *Set) countDeviceWork(t *model.Timeline) {
+// countSpans adds to the set's counts of spans, and sets t.longestCopyCall.
+func (set *Set) countSpans(t *Timeline) {
 	for i := range t.Spans {
 		switch kind := t.Spans[i].Kind; {
 		case kind.IsKernel():
 			set.Kernels++
 		case kind.IsCopy():
 			set.Copies++
+		case kind == model.CopyCall:
+			t.longestCopyCall = max(t.longestCopyCall, t.Spans[i].End-t.Spans[i].Start)
 		case kind == model.LostWork:
 			set.lostSpans++
 		case kind == model.OtherCall:
