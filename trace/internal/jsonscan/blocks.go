@@ -103,7 +103,7 @@ func (br *blockReader) next() (*block, error) {
 		return nil, b.err
 	}
 	// The queue grows only once the input has filled a block, so that a small one takes little memory.
-	for b.err == nil && len(br.queue) < min(4*runtime.GOMAXPROCS(0), maxAhead) {
+	for b.err == nil && len(br.queue) < min(2*runtime.GOMAXPROCS(0), maxAhead) {
 		br.readAhead(nil)
 	}
 	return b, nil

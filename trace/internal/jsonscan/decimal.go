@@ -81,14 +81,6 @@ func valueOfDigits(w uint64, count uint) int64 {
 	return int64(uint32(w*10000 + w>>32))
 }
 
-// knownInt converts the first count bytes of text, which are at most 16 digits. It reads text eight bytes at a time.
-func knownInt(text string, count uint8) int64 {
-	if count <= 8 {
-		return valueOfDigits(load64(text), uint(count))
-	}
-	return valueOfDigits(load64(text), uint(count-8))*1e8 + valueOfDigits(load64(text[count-8:]), 8)
-}
-
 // leadingInt converts the digits that text begins with. It stops after 18, which always
 // fit in an int64.
 func leadingInt(text string) (n int64, rest string) {

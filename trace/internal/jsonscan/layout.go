@@ -27,8 +27,10 @@ type byteRanges struct{ toLeast, pastGreatest uint64 }
 
 // A numberPlace says where a record has a plain number. Whole is 0 if it has none there.
 type numberPlace struct {
-	from            int32 // counted from the record's first byte
-	whole, fraction uint8 // the digits before and after any point
+	from  int32 // counted from the record's first byte
+	whole uint8 // the number of digits before any point
+	// fractionMask takes the values of the digits out of the word after the point.
+	fractionMask uint64
 }
 
 // fits reports whether text begins with the layout, and goes on for at least eight more bytes.
@@ -36,12 +38,10 @@ func (l *layout) fits(text string) bool {
 	if len(text) < l.length+8 || text[l.length-1] != '}' {
 		return false
 	}
-	for _, ranges := range l.pattern {
-		w := load64(text)
-		if (^(w+ranges.toLeast)|(w+ranges.pastGreatest)|w)&highBits != 0 {
+	for k, ranges := range l.pattern {
+		if w := wordAt(text, 8*k); (^(w+ranges.toLeast)|(w+ranges.pastGreatest)|w)&highBits != 0 {
 			return false
 		}
-		text = text[8:]
 	}
 	return true
 }
@@ -54,25 +54,38 @@ func (p *parser) apply(l *layout, start int, el *element) int {
 	p.members = append(p.members, l.members...)
 
 	record := p.text[start:]
-	for d, place := range &l.decimals {
-		if whole := knownInt(record[place.from:], place.whole); place.whole > 0 && whole <= maxWhole {
-			el.decimals[d], el.isDecimal[d] = whole*1000+place.thousandths(record), true
-		} else if x := el.slots[int(firstDecimalSlot)+d]; x.to != 0 {
+	for d := range l.decimals {
+		if place := &l.decimals[d]; place.whole > 0 {
+			whole := place.wholePart(record)
+			if el.decimals[d], el.isDecimal[d] = whole*1000+place.thousandths(record), true; whole <= maxWhole {
+				continue
+			}
+		}
+		if x := el.slots[int(firstDecimalSlot)+d]; x.to != 0 {
 			el.decimals[d], el.isDecimal[d], _ = p.decimal(start + int(x.from))
 		}
 	}
-	for k, place := range &l.integers {
-		if place.whole > 0 {
-			el.integers[k] = 1 + int32(knownInt(record[place.from:], place.whole))
+	for k := range l.integers {
+		if place := &l.integers[k]; place.whole > 0 {
+			el.integers[k] = 1 + int32(place.wholePart(record))
 		}
 	}
 	return int(el.whole.to)
 }
 
-// thousandths returns the fraction of the number at this place in record.
-func (place numberPlace) thousandths(record string) int64 {
-	digits := load64(record[int(place.from)+int(place.whole)+1:])
-	return valueOfDigits(digits, uint(place.fraction)) * powersOfTen[(3-place.fraction)&3]
+// wholePart returns that of the number at this place in a record that fits its layout.
+func (place *numberPlace) wholePart(record string) int64 {
+	from, count := int(place.from), uint(place.whole)
+	if count <= 8 {
+		return valueOfDigits(wordAt(record, from), count)
+	}
+	return valueOfDigits(wordAt(record, from), count-8)*1e8 + valueOfDigits(wordAt(record, from+int(count)-8), 8)
+}
+
+// thousandths is like wholePart, for the number's fraction.
+func (place *numberPlace) thousandths(record string) int64 {
+	w := wordAt(record, int(place.from)+int(place.whole)+1) & place.fractionMask
+	return int64(w&0xff*100 + w>>8&0xff*10 + w>>16)
 }
 
 // newLayout returns the layout of a record that el holds, whose opening has the given length.
@@ -129,7 +142,7 @@ func placeOf(record string, x extent, maxWholeDigits, maxFractionDigits int) num
 	if len(whole) > maxWholeDigits || len(fraction) > maxFractionDigits || strings.Trim(whole, "0123456789")+strings.Trim(fraction, "0123456789") != "" {
 		return numberPlace{}
 	}
-	return numberPlace{x.from, uint8(len(whole)), uint8(len(fraction))}
+	return numberPlace{x.from, uint8(len(whole)), 0x0f0f0f >> (8 * (3 - len(fraction)))}
 }
 
 // size returns about how many bytes l takes. It may be nil.

@@ -70,12 +70,15 @@ type scanner struct {
 	arrayClosed bool  // whether the array of records was read to its end
 }
 
+// noBlock is a scanner's block while it has none. Nothing changes it.
+var noBlock block
+
 func newScanner(r io.Reader, schema *Schema, budget *limit.Budget, blockSize int) *scanner {
 	depth := int(min(budget.Max(limit.Depth), maxRecursion))
 	return &scanner{
 		blocks: blockReader{r: r, size: blockSize, schema: schema, maxDepth: depth},
 		budget: budget,
-		block:  &block{},
+		block:  &noBlock,
 		parser: parser{schema: schema, maxDepth: depth},
 		doc:    Document{Members: map[string]gjson.Result{}},
 	}
@@ -269,7 +272,7 @@ func (s *scanner) fill() error {
 	if s.at < len(s.block.text) {
 		return nil
 	}
-	s.base, s.at, s.block, s.elements = s.offset(), 0, &block{}, nil
+	s.base, s.at, s.block, s.elements = s.offset(), 0, &noBlock, nil
 	b, err := s.blocks.next()
 	if err == nil {
 		s.block, s.elements = b, b.elements

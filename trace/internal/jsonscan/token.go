@@ -1,6 +1,10 @@
 package jsonscan
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
 
 // These masks have the lowest and the highest bit of each byte set. They serve to test
 // eight bytes at once.
@@ -14,6 +18,11 @@ func load64(s string) uint64 {
 	_ = s[7]
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// wordAt is load64(text[i:]) without its checks. The caller must know that text has those eight bytes.
+func wordAt(text string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(text)), i))[:])
 }
 
 // string parses a string, and sets p.escaped if it has an escape. It does not check that
