@@ -39,6 +39,7 @@ type block struct {
 // parse fills b.elements. After anything that is not a valid record, it guesses again.
 func (b *block) parse() {
 	b.elements, b.members = b.elements[:0], b.members[:0]
+	b.forgetStaleOpenings()
 	for i := guessRecord(b.text, 0); i < len(b.text); {
 		b.elements = append(b.elements, element{})
 		end := b.element(i, &b.elements[len(b.elements)-1])

@@ -22,13 +22,18 @@ type opening struct {
 const (
 	maxOpenings     = 2048
 	maxOpeningBytes = 256 << 10 // of all together
+
+	// maxRefused is how many records a full cache turns away before it is emptied. What filled it may
+	// never recur, as the names of numbered steps do not. Filling it again costs little beside so many.
+	maxRefused = 16 * maxOpenings
 )
 
 // openings is a parser's cache of them.
 type openings struct {
-	all    []*opening
-	byText map[string]*opening
-	bytes  int
+	all     []*opening
+	byText  map[string]*opening
+	bytes   int
+	refused int // the records whose openings found no room
 	// These are the openings of the last two records, or nil.
 	latest, beforeLatest *opening
 }
@@ -70,7 +75,7 @@ func (c *openings) learn(text string, el *element, last *separator, escaped bool
 	o := c.byText[text]
 	if o == nil {
 		if len(c.all) >= maxOpenings || c.bytes+len(text) > maxOpeningBytes {
-			c.latest, c.beforeLatest = nil, nil
+			c.latest, c.beforeLatest, c.refused = nil, nil, c.refused+1
 			return 0
 		}
 		o = &opening{text: strings.Clone(text), parsed: *el, last: last}
@@ -82,6 +87,14 @@ func (c *openings) learn(text string, el *element, last *separator, escaped bool
 	}
 	c.follow(o)
 	return o.parsed.opening
+}
+
+// forgetStaleOpenings empties the cache if it has long been too full. No element that p has
+// parsed may be used afterwards, since those refer to the cache.
+func (p *parser) forgetStaleOpenings() {
+	if p.openings.refused > maxRefused {
+		p.openings, p.budget = openings{}, layoutBudget{}
+	}
 }
 
 // Note returns a place for whatever the caller works out from the record's Values. Some later

@@ -266,3 +266,28 @@ func TestRereaderRefusesInputThatHasShrunk(t *testing.T) {
 		t.Errorf("got %d records and the error %v", given, history.Err())
 	}
 }
+
+func TestOpeningsThatNeverRecurMakeRoomForThoseThatDo(t *testing.T) {
+	const distinct, alike = maxAhead * maxOpenings, 2 * maxAhead * maxRefused
+	var text strings.Builder
+	for i := range distinct {
+		fmt.Fprintf(&text, `{"item":"%d","price":1},`, i)
+	}
+	text.WriteString(strings.Repeat(`{"item":"","price":1},`, alike))
+	// The blocks are small, so that each parser gets its share of both sorts of record.
+	next, noted := 0, 0
+	_, err := newScanner(strings.NewReader("["+text.String()+"]"), orders, nil, 16<<10).scan(func(r *Record) error {
+		if note := r.Note(); note != nil && *note == nil {
+			*note = strings.Clone(r.String(1))
+		} else if note != nil && *note != r.String(1) {
+			t.Fatalf("%s has the note %q", r.Raw(), *note)
+		}
+		if next++; next > distinct+alike-10_000 && r.Note() != nil {
+			noted++
+		}
+		return nil
+	})
+	if err != nil || noted < 9_900 {
+		t.Errorf("%d of the last 10,000 records have a cached opening; error %v", noted, err)
+	}
+}
