@@ -20,7 +20,7 @@ func FindIssuers(spans []Span) Issuers {
 		if missing := int(s.Link) + 1 - len(found); missing > 0 {
 			found = append(found, make(Issuers, missing)...)
 		}
-		if s.Link != 0 && !s.Kind.OnDevice() && s.Kind != LostWork && s.Kind != OtherCall {
+		if s.Link != 0 && !LaunchedKinds.Has(s.Kind) {
 			found[s.Link] = s
 		}
 	}

@@ -55,11 +55,13 @@ func (k Kind) IsCopy() bool { return k.OnDevice() && !k.IsKernel() }
 // Kinds is a set of kinds, with a bit for each.
 type Kinds uint32
 
-// These are the kinds for which OnDevice and IsKernel are true, and all kinds.
+// These are the sets that have names.
 const (
-	DeviceKinds Kinds = 1<<(CopyOther+1) - 1
-	KernelKinds Kinds = 1<<(Collective+1) - 1
-	AllKinds    Kinds = 1<<NumKinds - 1
+	// LaunchedKinds are those of a device's work, which has no thread of its own. Besides what
+	// is OnDevice, that is work that was lost and the work of other calls.
+	LaunchedKinds Kinds = 1<<(CopyOther+1) - 1 | 1<<LostWork | 1<<OtherCall
+	KernelKinds   Kinds = 1<<(Collective+1) - 1
+	AllKinds      Kinds = 1<<NumKinds - 1
 )
 
 // Has reports whether k is in the set.

@@ -112,7 +112,7 @@ func (t *Timeline) unseenBacklog() (windows []Window) {
 	firstWork, firstCallEnd, firstLaunch := never, never, never
 	for i := 0; i < len(t.Spans) && firstWork == never; i++ {
 		switch s := &t.Spans[i]; {
-		case s.Kind.OnDevice() || s.Kind == model.OtherCall || s.Kind == model.LostWork:
+		case followsLaunch(s):
 			firstWork = s.Start
 		case s.Kind == model.Sync && s.Link != 0 && s.End-s.Start > maxLaunchLatency:
 			// Only a call to the device's API has a link. Other waits are for peers or threads.
@@ -150,7 +150,7 @@ func (t *Timeline) blockedCopies() (windows []Window) {
 				windows = append(windows, Window{max(wait.Start, freeSince), wait.End})
 			}
 		}
-		if s.Kind.OnDevice() || s.Kind == model.OtherCall || s.Kind == model.LostWork {
+		if followsLaunch(s) {
 			freeSince = max(freeSince, s.End)
 		}
 	}

@@ -140,10 +140,8 @@ func (t *Timeline) stepOfTwin(i int, ofLink []int32) int32 {
 	return anyStep
 }
 
-// launchedKinds are those of a device's work, which has no thread of its own.
-const launchedKinds = model.DeviceKinds | 1<<model.LostWork | 1<<model.OtherCall
-
-func followsLaunch(s *model.Span) bool { return launchedKinds.Has(s.Kind) }
+// followsLaunch reports whether s is a device's work, which has no thread of its own.
+func followsLaunch(s *model.Span) bool { return model.LaunchedKinds.Has(s.Kind) }
 
 // startTask notes that a thread runs s for a step. If the thread comes straight from
 // another step's task, this one was waiting for it.

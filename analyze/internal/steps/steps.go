@@ -146,7 +146,7 @@ func (s *Step) stretches(kinds model.Kinds) [2]stretch {
 	if host == s.Window {
 		return [2]stretch{in(host, kinds)}
 	}
-	return [2]stretch{in(host, kinds&^launchedKinds), in(s.Window, kinds&launchedKinds)}
+	return [2]stretch{in(host, kinds&^model.LaunchedKinds), in(s.Window, kinds&model.LaunchedKinds)}
 }
 
 // A Set is the steps of one run.
