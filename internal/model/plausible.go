@@ -78,8 +78,7 @@ func (l Losses) AdmitNonNegative(start, end Time) bool {
 func (l Losses) DropImplausible(spans []Span, startsLater func(Span) bool) []Span {
 	before := len(spans)
 	if startsLater != nil {
-		early := sort.Search(len(spans), func(i int) bool { return spans[i].Start > 0 })
-		spans = deleteAmongFirst(spans, early, func(s Span) bool { return s.Start == 0 && startsLater(s) })
+		spans = deleteAmongFirst(spans, CountEarly(spans), func(s Span) bool { return s.Start == 0 && startsLater(s) })
 	}
 	isOutlier, suspects := outlierTest(spans)
 	spans = deleteAmongFirst(spans, suspects, isOutlier)
@@ -87,6 +86,11 @@ func (l Losses) DropImplausible(spans []Span, startsLater func(Span) bool) []Spa
 		l[BadTime] += n
 	}
 	return spans
+}
+
+// CountEarly returns how many of the ordered spans start at or before zero, as those that were never timed do.
+func CountEarly(spans []Span) int {
+	return sort.Search(len(spans), func(i int) bool { return spans[i].Start > 0 })
 }
 
 // deleteAmongFirst is slices.DeleteFunc for the first n spans only.
@@ -113,7 +117,7 @@ func outlierTest(spans []Span) (isOutlier func(Span) bool, suspects int) {
 	// A start of zero or less may be true, on a clock that counts from the trace's start,
 	// or may mean that the span was never timed. So the later spans decide where the trace
 	// lies. If most spans start that early, the clock is taken as it is.
-	early := sort.Search(len(onClock), func(i int) bool { return onClock[i].Start > 0 })
+	early := CountEarly(onClock)
 	if 2*early > len(onClock) {
 		early = 0
 	}

@@ -12,7 +12,6 @@ package activity
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/tracegap/tracegap/internal/model"
@@ -193,7 +192,7 @@ func (l *Log) compare(a, b span) int {
 // start after zero if its launch call does.
 func (l *Log) dropImplausible() {
 	var startsLater func(span) bool
-	early := l.spans[:sort.Search(len(l.spans), func(i int) bool { return l.spans[i].Start > 0 })]
+	early := l.spans[:model.CountEarly(l.spans)]
 	if slices.ContainsFunc(early, func(s span) bool { return s.Kind.OnDevice() }) {
 		launchedLater := make([]bool, l.links.count+1)
 		for _, s := range l.spans {

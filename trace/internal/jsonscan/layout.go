@@ -88,7 +88,7 @@ func (place *numberPlace) thousandths(record string) int64 {
 	return int64(w&0xff*100 + w>>8&0xff*10 + w>>16)
 }
 
-// newLayout returns the layout of a record that el holds, whose opening has the given length.
+// newLayout returns the layout of a record whose opening has the given length.
 // It returns nil if the rest is not all ASCII.
 func newLayout(record *Record, openingLength int) *layout {
 	el, raw := record.el, record.Raw()
